@@ -1,0 +1,2 @@
+find_package(OpenSSL REQUIRED)
+tomoseg_library(base SOURCES file.cc sha256.cc process.cc PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,36 @@
+# Settings and helpers that all of the project's targets share.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TOMOSEG_WERROR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Results must agree bit for bit across devices, so no compiler may fuse a multiply with an add.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>"
+                    "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
+add_link_options(LINKER:--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+
+if(TOMOSEG_CUDA)
+  # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;90-real" CACHE STRING "GPUs to compile for")
+  set(CMAKE_CUDA_STANDARD 20)
+  enable_language(CUDA)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake 3.25.1 does not know it.
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  find_package(CUDAToolkit REQUIRED)
+endif()
+
+find_package(fmt REQUIRED)
+
+# tomoseg_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) defines the target tomoseg_NAME.
+function(tomoseg_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(tomoseg_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(tomoseg_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE} fmt::fmt)
+endfunction()

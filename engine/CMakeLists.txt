@@ -1,0 +1,4 @@
+find_package(TBB REQUIRED)
+
+add_subdirectory(core)
+add_subdirectory(cpu)

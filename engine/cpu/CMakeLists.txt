@@ -1,0 +1,1 @@
+tomoseg_library(cpu_executor SOURCES executor.cc PUBLIC tomoseg_core PRIVATE TBB::tbb)

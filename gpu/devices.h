@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace tomoseg {
+
+/// The memory of each GPU that this process can use, in bytes. Empty if there is none, or if this
+/// build has no CUDA.
+std::vector<int64_t> GpuMemoryBytes();
+
+}  // namespace tomoseg

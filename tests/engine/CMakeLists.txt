@@ -1,0 +1,1 @@
+tomoseg_test(core SOURCES core/geometry_test.cc LIBRARIES tomoseg_core)
