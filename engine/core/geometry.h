@@ -61,6 +61,10 @@ struct Geometry {
   Affine to_patient;
   Known known = Known::kPlacement;
   Unit unit = Unit::kMillimetre;
+  /// Whether common readers of the file ignore `unit` and take its numbers as they stand.
+  bool unit_often_ignored = false;
+  /// The number of axes that the file declared, which counts trailing axes of size 1.
+  int declared_axes = 2;
   /// Zero if unknown.
   double time_step_s = 0;
 

@@ -1,0 +1,126 @@
+#include "engine/io/byte_stream.h"
+
+#include <isa-l/igzip_lib.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "base/error.h"
+
+namespace tomoseg {
+namespace {
+
+constexpr size_t kBufferBytes = size_t{1} << 18;
+/// ISA-L counts bytes in 32 bits.
+constexpr size_t kMostBytesAtOnce = size_t{1} << 30;
+
+[[noreturn]] void RefuseTruncated() {
+  throw Refusal("the file is truncated: it ends before the data that its header announces");
+}
+
+}  // namespace
+
+Compression GzipOrZlib(const std::filesystem::path& path, int64_t offset) {
+  std::array<std::byte, 1> first{};
+  File(path).ReadAt(offset, first);
+  return first[0] == std::byte{0x1f} ? Compression::kGzip : Compression::kZlib;
+}
+
+ByteReader::ByteReader(const std::filesystem::path& path, int64_t offset, Compression compression)
+    : file_(path), offset_(offset), compression_(compression) {
+  if (compression == Compression::kNone) return;
+  state_ = std::make_unique<inflate_state>();
+  input_.resize(kBufferBytes);
+  isal_inflate_init(state_.get());
+  StartMember();
+}
+
+ByteReader::~ByteReader() = default;
+
+void ByteReader::StartMember() {
+  isal_inflate_reset(state_.get());
+  state_->crc_flag = compression_ == Compression::kGzip ? ISAL_GZIP : ISAL_ZLIB;
+}
+
+size_t ByteReader::Inflate(std::span<std::byte> bytes) {
+  if (state_->avail_in == 0) {
+    state_->next_in = reinterpret_cast<uint8_t*>(input_.data());
+    state_->avail_in = file_.ReadAt(offset_, input_);
+    offset_ += state_->avail_in;
+  }
+  const bool starved = state_->avail_in == 0;
+  const size_t room = std::min(bytes.size(), kMostBytesAtOnce);
+  state_->next_out = reinterpret_cast<uint8_t*>(bytes.data());
+  state_->avail_out = room;
+  if (isal_inflate(state_.get()) != ISAL_DECOMP_OK) {
+    throw Refusal("the file is damaged: its compressed data cannot be read");
+  }
+  const size_t count = room - state_->avail_out;
+  if (starved && count == 0 && state_->block_state != ISAL_BLOCK_FINISH) RefuseTruncated();
+  return count;
+}
+
+void ByteReader::Read(std::span<std::byte> bytes) {
+  if (!state_) {
+    if (file_.ReadAt(offset_, bytes) != bytes.size()) RefuseTruncated();
+    offset_ += bytes.size();
+    return;
+  }
+  while (!bytes.empty()) {
+    // Parallel compressors write several gzip members in a row.
+    if (state_->block_state == ISAL_BLOCK_FINISH) StartMember();
+    bytes = bytes.subspan(Inflate(bytes));
+  }
+}
+
+void ByteReader::Skip(int64_t count) {
+  std::array<std::byte, 4096> unused{};
+  for (; count > 0; count -= std::ssize(unused)) {
+    Read(std::span(unused).first(std::min(count, std::ssize(unused))));
+  }
+}
+
+void ByteReader::Finish() {
+  std::array<std::byte, 4096> unused{};
+  while (state_ && state_->block_state != ISAL_BLOCK_FINISH) Inflate(unused);
+}
+
+ByteWriter::ByteWriter(const File& file, Compression compression) : file_(file) {
+  if (compression == Compression::kNone) return;
+  stream_ = std::make_unique<isal_zstream>();
+  workspace_.resize(ISAL_DEF_LVL1_DEFAULT);
+  output_.resize(kBufferBytes);
+  isal_deflate_init(stream_.get());
+  stream_->level = 1;
+  stream_->level_buf = workspace_.data();
+  stream_->level_buf_size = workspace_.size();
+  stream_->gzip_flag = compression == Compression::kGzip ? IGZIP_GZIP : IGZIP_ZLIB;
+}
+
+ByteWriter::~ByteWriter() = default;
+
+void ByteWriter::Deflate(std::span<const std::byte> bytes, bool last) {
+  stream_->next_in = reinterpret_cast<uint8_t*>(const_cast<std::byte*>(bytes.data()));
+  stream_->avail_in = bytes.size();
+  stream_->end_of_stream = last ? 1 : 0;
+  while (last ? stream_->internal_state.state != ZSTATE_END : stream_->avail_in > 0) {
+    stream_->next_out = output_.data();
+    stream_->avail_out = output_.size();
+    if (isal_deflate(stream_.get()) != COMP_OK) throw std::runtime_error("compression failed");
+    file_.Append(std::as_bytes(std::span(output_).first(output_.size() - stream_->avail_out)));
+  }
+}
+
+void ByteWriter::Write(std::span<const std::byte> bytes) {
+  if (!stream_) return file_.Append(bytes);
+  for (size_t done = 0; done < bytes.size(); done += kMostBytesAtOnce) {
+    Deflate(bytes.subspan(done, std::min(bytes.size() - done, kMostBytesAtOnce)), false);
+  }
+}
+
+void ByteWriter::Finish() {
+  if (stream_) Deflate({}, true);
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,150 @@
+#include <nifti1_io.h>
+
+#include <cmath>
+#include <cstring>
+#include <memory>
+
+#include "engine/io/headers.h"
+
+namespace tomoseg {
+namespace {
+
+constexpr TypeCodes kTypeCodes = {DT_UINT8, DT_INT8,   DT_UINT16, DT_INT16,   DT_UINT32,
+                                  DT_INT32, DT_UINT64, DT_INT64,  DT_FLOAT32, DT_FLOAT64};
+/// In the order of Geometry::Unit. NIfTI has no nanometres.
+constexpr std::array kUnitCodes = {NIFTI_UNITS_UNKNOWN, NIFTI_UNITS_METER, NIFTI_UNITS_MM,
+                                   NIFTI_UNITS_MICRON};
+constexpr int kDataOffset = 352;
+
+Affine ToPatient(const mat44& matrix, Geometry::Unit unit) {
+  Affine ras;
+  for (int row = 0; row < 3; ++row) {
+    for (int axis = 0; axis < 3; ++axis) ras.steps[axis][row] = matrix.m[row][axis];
+    ras.origin[row] = matrix.m[row][3];
+  }
+  return Scaled(FlipLpsRas(ras), MillimetresPer(unit));
+}
+
+mat44 ToMatrix(const Affine& to_patient, Geometry::Unit unit) {
+  const Affine ras = Scaled(FlipLpsRas(to_patient), 1 / MillimetresPer(unit));
+  mat44 matrix{};
+  for (int row = 0; row < 3; ++row) {
+    for (int axis = 0; axis < 3; ++axis) matrix.m[row][axis] = ras.steps[axis][row];
+    matrix.m[row][3] = ras.origin[row];
+  }
+  return matrix;
+}
+
+/// Whether the two differ by more than the rounding of a quaternion.
+bool Differ(const Affine& a, const Affine& b) {
+  const Affine between = a.Inverse() * b;
+  double difference = Norm(between.origin) / 10;
+  for (int axis = 0; axis < 3; ++axis) {
+    difference += Norm(between.steps[axis] - Affine().steps[axis]);
+  }
+  return difference > 2e-3;
+}
+
+Geometry GeometryOf(const nifti_image& image) {
+  Geometry geometry;
+  geometry.declared_axes = std::min(image.ndim, kMaxAxes);
+  const auto* unit = std::ranges::find(kUnitCodes, image.xyz_units);
+  geometry.unit = static_cast<Geometry::Unit>((unit - kUnitCodes.begin()) % kUnitCodes.size());
+  const double seconds = image.time_units == NIFTI_UNITS_MSEC   ? 1e-3
+                         : image.time_units == NIFTI_UNITS_USEC ? 1e-6
+                                                                : 1;
+  if (image.ndim > 3) geometry.time_step_s = image.dt * seconds;
+
+  const Affine qform = ToPatient(image.qto_xyz, geometry.unit);
+  if (image.sform_code > 0) {
+    geometry.to_patient = ToPatient(image.sto_xyz, geometry.unit);
+    geometry.space_code = image.sform_code;
+    if (image.qform_code > 0 && Differ(qform, geometry.to_patient)) geometry.to_scanner = qform;
+  } else if (image.qform_code > 0) {
+    geometry.to_patient = qform;
+    geometry.space_code = image.qform_code;
+  } else {
+    const auto spacing = [](double stated) { return stated != 0 ? std::abs(stated) : 1; };
+    geometry.to_patient =
+        Affine::Scaling(Vec3{spacing(image.dx), spacing(image.dy), spacing(image.dz)} *
+                        MillimetresPer(geometry.unit));
+    geometry.known = Geometry::Known::kSpacing;
+  }
+  return geometry;
+}
+
+void SetPlacement(const Geometry& geometry, Geometry::Unit unit, nifti_1_header& header) {
+  nifti_mat44_to_quatern(ToMatrix(geometry.to_scanner.value_or(geometry.to_patient), unit),
+                         &header.quatern_b, &header.quatern_c, &header.quatern_d, &header.qoffset_x,
+                         &header.qoffset_y, &header.qoffset_z, &header.pixdim[1], &header.pixdim[2],
+                         &header.pixdim[3], &header.pixdim[0]);
+  if (geometry.known != Geometry::Known::kPlacement) return;
+  const mat44 sform = ToMatrix(geometry.to_patient, unit);
+  std::ranges::copy(sform.m[0], header.srow_x);
+  std::ranges::copy(sform.m[1], header.srow_y);
+  std::ranges::copy(sform.m[2], header.srow_z);
+  header.sform_code = geometry.space_code;
+  header.qform_code = geometry.to_scanner ? NIFTI_XFORM_SCANNER_ANAT : geometry.space_code;
+}
+
+}  // namespace
+
+Header ReadNiftiHeader(const std::filesystem::path& path, Compression compression) {
+  nifti_1_header stored{};
+  ByteReader(path, 0, compression).Read(std::as_writable_bytes(std::span(&stored, 1)));
+  if (NIFTI_VERSION(stored) != 1 || !NIFTI_ONEFILE(stored)) {
+    throw Refusal("the file is not single-file NIfTI-1, NRRD or MetaImage");
+  }
+  nifti_set_debug_level(0);
+  const std::unique_ptr<nifti_image, decltype(&nifti_image_free)> image(
+      nifti_convert_nhdr2nim(stored, nullptr), nifti_image_free);
+  if (!image) throw Refusal("the NIfTI header is damaged");
+
+  Header header;
+  for (int axis = 0; axis < image->ndim; ++axis) {
+    const int size = image->dim[axis + 1];
+    if (axis < kMaxAxes) {
+      header.info.shape.size[axis] = size;
+    } else if (size > 1) {
+      RefuseChannels(size);
+    }
+  }
+  header.info.type = TypeWithCode(kTypeCodes, image->datatype);
+  header.info.geometry = GeometryOf(*image);
+  header.skip = std::max(image->iname_offset, kDataOffset);
+  header.compressed = compression != Compression::kNone;
+  header.big_endian = image->byteorder != nifti_short_order();
+  if (image->scl_slope != 0) {
+    header.slope = image->scl_slope;
+    header.intercept = image->scl_inter;
+  }
+  return header;
+}
+
+std::string NiftiHeader(const VolumeInfo& info) {
+  nifti_1_header header{};
+  header.sizeof_hdr = sizeof(header);
+  std::ranges::copy("n+1", header.magic);
+  std::ranges::fill(header.dim, 1);
+  std::ranges::fill(header.pixdim, 1);
+  header.dim[0] = DeclaredAxes(info);
+  std::ranges::copy(info.shape.size, &header.dim[1]);
+  header.datatype = kTypeCodes[static_cast<int>(info.type)];
+  header.bitpix = 8 * BytesPer(info.type);
+  header.vox_offset = kDataOffset;
+  header.scl_slope = 1;
+
+  const Geometry::Unit unit = std::min(info.geometry.unit, Geometry::Unit::kMicrometre);
+  header.xyzt_units = kUnitCodes[static_cast<int>(unit)];
+  if (info.geometry.time_step_s > 0) {
+    header.pixdim[4] = info.geometry.time_step_s;
+    header.xyzt_units |= NIFTI_UNITS_SEC;
+  }
+  SetPlacement(info.geometry, unit, header);
+
+  std::string bytes(kDataOffset, '\0');
+  std::memcpy(bytes.data(), &header, sizeof(header));
+  return bytes;
+}
+
+}  // namespace tomoseg
