@@ -16,4 +16,12 @@ std::vector<int64_t> GpuMemoryBytes() {
   return bytes;
 }
 
+int64_t GpuMemoryUsedBytes(int device) {
+  size_t free = 0;
+  size_t total = 0;
+  CheckCuda(cudaSetDevice(device));
+  CheckCuda(cudaMemGetInfo(&free, &total));
+  return total - free;
+}
+
 }  // namespace tomoseg

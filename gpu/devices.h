@@ -9,4 +9,7 @@ namespace tomoseg {
 /// build has no CUDA.
 std::vector<int64_t> GpuMemoryBytes();
 
+/// The memory in use on `device` by all processes, in bytes. It becomes the calling thread's GPU.
+int64_t GpuMemoryUsedBytes(int device);
+
 }  // namespace tomoseg

@@ -45,6 +45,10 @@ class DeviceBuffer {
 
 inline constexpr int kThreadsPerBlock = 256;
 
+inline unsigned BlocksFor(int64_t threads) {
+  return static_cast<unsigned>((threads + kThreadsPerBlock - 1) / kThreadsPerBlock);
+}
+
 template <typename Body>
 __global__ void __launch_bounds__(kThreadsPerBlock) ForEachKernel(int64_t count, const Body body) {
   const int64_t i = int64_t{blockIdx.x} * kThreadsPerBlock + threadIdx.x;
@@ -117,8 +121,7 @@ class CudaExecutor {
   template <typename Body>
   void ForEach(int64_t count, const Body& body) {
     if (count == 0) return;
-    const auto blocks = static_cast<unsigned>((count + kThreadsPerBlock - 1) / kThreadsPerBlock);
-    ForEachKernel<<<blocks, kThreadsPerBlock>>>(count, body);
+    ForEachKernel<<<BlocksFor(count), kThreadsPerBlock>>>(count, body);
     CheckCuda(cudaGetLastError());
   }
 };

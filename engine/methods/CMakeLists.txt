@@ -1,0 +1,2 @@
+add_library(tomoseg_methods INTERFACE)
+target_link_libraries(tomoseg_methods INTERFACE tomoseg_walk)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "engine/core/progress.h"
+#include "engine/core/volume.h"
+#include "engine/seeds/seed.h"
+#include "engine/walk/options.h"
+#include "engine/walk/result.h"
+
+namespace tomoseg {
+
+/// The segmentation methods on one device, for callers that choose the device at run time. Inputs
+/// and results are in host memory. One call runs at a time.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// The GPU's name, or the CPU's instruction set.
+  virtual std::string Hardware() const = 0;
+
+  /// See SegmentByWalks.
+  virtual WalkResult Walk(const VolumeView& image, std::span<const Seed> seeds,
+                          const WalkOptions& options, const Progress& progress) = 0;
+};
+
+}  // namespace tomoseg

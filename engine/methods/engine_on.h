@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/methods/engine.h"
+#include "engine/walk/diffusion.h"
+
+namespace tomoseg {
+
+/// Instantiates every method for one executor.
+template <WalkExecutor E>
+class EngineOn : public Engine {
+ public:
+  WalkResult Walk(const VolumeView& image, std::span<const Seed> seeds, const WalkOptions& options,
+                  const Progress& progress) override {
+    return SegmentByWalks(executor_, image, seeds, options, progress);
+  }
+
+ private:
+  E executor_;
+};
+
+}  // namespace tomoseg

@@ -1,0 +1,1 @@
+tomoseg_library(ops SOURCES grey_scale.cc label_census.cc phantom.cc preview.cc PUBLIC tomoseg_core)

@@ -1,0 +1,1 @@
+tomoseg_library(walk SOURCES options.cc PUBLIC tomoseg_seeds tomoseg_ops)

@@ -1,0 +1,114 @@
+#pragma once
+
+// From the image and the seeds to what the walks read.
+
+#include <algorithm>
+#include <cstdint>
+#include <numbers>
+#include <span>
+
+#include "engine/core/executor.h"
+#include "engine/core/volume.h"
+#include "engine/ops/grey_scale.h"
+#include "engine/seeds/seed.h"
+#include "engine/walk/batch.h"
+#include "engine/walk/tally.h"
+
+namespace tomoseg {
+
+template <Executor E, typename T>
+void ScaleSlab(E& executor, std::span<const T> slab, GreyRange range, uint16_t* grey) {
+  const auto borrowed = executor.Borrow(slab);
+  const T* voxels = borrowed.data();
+  const double scale = kGreyLevels / (range.high - range.low);
+  executor.ForEach(slab.size(), [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+    const double level = (static_cast<double>(voxels[i]) - range.low) * scale + (kGreyMargin + 0.5);
+    grey[i] = static_cast<uint16_t>(level > 0 ? (level < kMaxGrey ? level : kMaxGrey) : 0);
+  });
+}
+
+/// The image in grey levels.
+template <Executor E>
+BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image) {
+  constexpr int64_t kSlabVoxels = int64_t{1} << 26;
+  const int64_t count = image.shape.Count();
+  const GreyRange range = TypicalRange(image);
+  auto grey = executor.template Allocate<uint16_t>(count);
+  for (int64_t first = 0; first < count; first += kSlabVoxels) {
+    image.Visit([&](const auto* voxels) {
+      ScaleSlab(executor, std::span(voxels + first, std::min(kSlabVoxels, count - first)), range,
+                grey.data() + first);
+    });
+  }
+  return grey;
+}
+
+/// The cells for the axes from `First` to `Last`.
+template <int First, int Last, Executor E>
+BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey) {
+  auto buffer = executor.template Allocate<Cell>(shape.Count());
+  Cell* cells = buffer.data();
+  std::array<uint32_t, kMaxAxes> size{};
+  std::array<uint32_t, kMaxAxes> stride{};
+  for (int axis = 0; axis < kMaxAxes; ++axis) {
+    size[axis] = shape[axis];
+    stride[axis] = shape.Stride(axis);
+  }
+  executor.ForEach(shape.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t index) {
+    uint32_t rest = First == 0 ? index : static_cast<uint32_t>(index) / stride[First];
+    uint32_t before = 0;
+    uint32_t after = 0;
+    TOMOSEG_UNROLL
+    for (int axis = First; axis <= Last; ++axis) {
+      const uint32_t at = rest % size[axis];
+      rest /= size[axis];
+      const int shift = kFieldBits * (axis - First);
+      before |= (at > 0 ? grey[index - stride[axis]] : kOutside) << shift;
+      after |= (at + 1 < size[axis] ? grey[index + stride[axis]] : kOutside) << shift;
+    }
+    cells[index] = Cell{after} << 32 | before;
+  });
+  return buffer;
+}
+
+/// The paper's sigma² at a seed: the mean squared difference from it over the adjoining seeds of
+/// its label, and at least one grey level. A scribble may be a thin line, so there the unlabelled
+/// neighbours count too.
+TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16_t* grey,
+                                                const TallyView& tally, Seed seed, bool scribbles) {
+  const Point at = shape.At(seed.index);
+  int sum = 0;
+  int count = 0;
+  for (int dz = -1; dz <= 1; ++dz) {
+    for (int dy = -1; dy <= 1; ++dy) {
+      for (int dx = -1; dx <= 1; ++dx) {
+        const Point there = {at[0] + dx, at[1] + dy, at[2] + dz, at[3]};
+        if (!shape.Contains(there)) continue;
+        const int64_t index = shape.Index(there);
+        if (tally.IsSeed(index) ? tally.leader[index] != seed.label : !scribbles) continue;
+        const int difference = grey[index] - grey[seed.index];
+        sum += difference * difference;
+        ++count;
+      }
+    }
+  }
+  return sum > count ? static_cast<double>(sum) / count : 1;
+}
+
+template <Executor E>
+BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_t* grey,
+                                  const TallyView& tally, const Seed* seeds, int64_t count,
+                                  bool scribbles) {
+  auto buffer = executor.template Allocate<WalkStart>(count);
+  WalkStart* starts = buffer.data();
+  constexpr double kRateAtOneLevel = std::numbers::log2e / 2 * (1 << kExponentBits);
+  executor.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+    const Seed seed = seeds[i];
+    const double variance = LocalVariance(shape, grey, tally, seed, scribbles);
+    starts[i] = {static_cast<uint32_t>(seed.index), grey[seed.index],
+                 static_cast<uint32_t>(kRateAtOneLevel / variance)};
+  });
+  return buffer;
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,150 @@
+#include "engine/walk/options.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+#include "engine/core/random.h"
+#include "engine/walk/batch.h"
+
+namespace tomoseg {
+namespace {
+
+/// A walk's spread along an axis, as a multiple of the distance that it has to cover.
+constexpr double kSpreadPerReach = 1.8;
+/// Steps of all walks together for each voxel within their reach, and the most that are spent on
+/// that; there is still one walk from each seed.
+constexpr double kStepsPerVoxel = 300;
+constexpr double kStepBudget = 1e10;
+constexpr int kHitsPerWalk = 100;
+
+/// The middle gap between slices that follow each other, halved; 0 if no two do.
+double ReachBetweenSlices(std::span<const Slice> slices,
+                          const std::array<double, kMaxAxes>& length) {
+  std::vector<double> gaps;
+  for (size_t i = 1; i < slices.size(); ++i) {
+    const Slice& a = slices[i - 1];
+    const Slice& b = slices[i];
+    const bool in_line = a.axis == b.axis && (a.time == b.time || a.axis == kTimeAxis);
+    if (in_line && b.index - a.index > 1) gaps.push_back((b.index - a.index) * length[a.axis]);
+  }
+  if (gaps.empty()) return 0;
+  // By the voxels in them, so that a few close slices do not leave a wide gap unreached.
+  std::ranges::sort(gaps);
+  std::vector<double> up_to(gaps.size());
+  std::inclusive_scan(gaps.begin(), gaps.end(), up_to.begin());
+  return gaps[std::ranges::lower_bound(up_to, 0.75 * up_to.back()) - up_to.begin()] / 2;
+}
+
+/// With no gap to go by, an object is taken to be as deep as it is wide.
+double ReachFromSections(const Seeding& seeding) {
+  const auto labelled = std::ranges::count_if(seeding.seeds, [](Seed s) { return s.label != 0; });
+  const double area = static_cast<double>(labelled) / seeding.slices.size();
+  return (seeding.slices[0].axis == kTimeAxis ? 1 : std::sqrt(area / std::numbers::pi)) / 2;
+}
+
+/// The distance to the nearest seed that nine voxels in ten are within, from a sample of each.
+double ReachFromScribbles(const Shape& shape, std::span<const Seed> seeds,
+                          const std::array<double, kMaxAxes>& length) {
+  std::vector<Point> sources(std::min<size_t>(seeds.size(), 2000));
+  for (size_t i = 0; i < sources.size(); ++i) {
+    sources[i] = shape.At(seeds[i * seeds.size() / sources.size()].index);
+  }
+  std::vector<double> squares(500, INFINITY);
+  for (size_t i = 0; i < squares.size(); ++i) {
+    const Point at = shape.At(RandomBits(0, i) % shape.Count());
+    for (const Point& source : sources) {
+      double square = 0;
+      for (int axis = 0; axis < kMaxAxes; ++axis) {
+        const double distance = (at[axis] - source[axis]) * length[axis];
+        square += distance * distance;
+      }
+      squares[i] = std::min(squares[i], square);
+    }
+  }
+  const auto ninth = squares.begin() + squares.size() * 9 / 10;
+  std::ranges::nth_element(squares, ninth);
+  return std::sqrt(*ninth) / 2;
+}
+
+/// How many time points lie between the seeded ones and the furthest from them.
+int64_t ReachInTime(const Shape& shape, std::span<const Slice> slices) {
+  int64_t furthest = 0;
+  for (int64_t time = 0; time < shape[kTimeAxis]; ++time) {
+    int64_t nearest = shape[kTimeAxis];
+    for (const Slice& slice : slices) nearest = std::min(nearest, std::abs(slice.time - time));
+    furthest = std::max(furthest, nearest);
+  }
+  return furthest;
+}
+
+/// How far walks have to get from their seeds, in voxels of the finest axis.
+double Reach(const VolumeInfo& image, const Seeding& seeding) {
+  std::array<double, kMaxAxes> length = AxisWeights(image);
+  for (double& weight : length) weight = 1 / std::sqrt(weight);
+  if (seeding.kind == SeedKind::kScribbles) {
+    return ReachFromScribbles(image.shape, seeding.seeds, length);
+  }
+  const double between = ReachBetweenSlices(seeding.slices, length);
+  return std::max<double>(between > 0 ? between : ReachFromSections(seeding),
+                          ReachInTime(image.shape, seeding.slices));
+}
+
+/// A free walk spreads sqrt(steps / the sum of the axes' weights) along each axis.
+int StepsToReach(double reach, const VolumeInfo& image) {
+  const std::array<double, kMaxAxes> weights = AxisWeights(image);
+  double total_weight = 0;
+  for (int axis = 0; axis < kMaxAxes; ++axis) {
+    if (image.shape[axis] > 1) total_weight += weights[axis];
+  }
+  const double spread = kSpreadPerReach * reach;
+  return static_cast<int>(std::clamp(total_weight * spread * spread, 20.0, 10'000.0));
+}
+
+}  // namespace
+
+WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
+                                const Seeding& seeding) {
+  const double reach = Reach(image, seeding);
+  const auto seeds = static_cast<double>(seeding.seeds.size());
+  if (options.steps == 0) options.steps = StepsToReach(reach, image);
+  if (options.walks == 0) {
+    double voxels = image.shape.Count();
+    if (seeding.kind == SeedKind::kSlices && image.shape.Rank() < kMaxAxes) {
+      voxels = std::min(voxels, seeds * 2 * reach);
+    }
+    const double walks = std::min(kStepsPerVoxel * voxels, kStepBudget) / options.steps / seeds;
+    options.walks = static_cast<int>(std::clamp<double>(std::ceil(walks), 1, kMaxWalks));
+  }
+  options.record_every = std::max(options.steps / kHitsPerWalk, options.steps >= 30 ? 3 : 1) | 1;
+  options.seed_kind = seeding.kind;
+  return options;
+}
+
+int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty) {
+  const int64_t cells = sizeof(uint64_t) * (image.shape.Rank() == kMaxAxes ? 2 : 1);
+  // The current label's hits, the leader's and perhaps the runner-up's, which become the map.
+  const int64_t tally = sizeof(Label) + sizeof(uint32_t) * (uncertainty ? 3 : 2);
+  return image.Bytes() + image.shape.Count() * (cells + tally) +
+         seed_count * int64_t{sizeof(Seed) + sizeof(WalkStart)};
+}
+
+std::array<double, kMaxAxes> AxisWeights(const VolumeInfo& image) {
+  double finest = INFINITY;
+  for (int axis = 0; axis < 3; ++axis) {
+    if (image.shape[axis] > 1) finest = std::min(finest, image.geometry.SpacingMm(axis));
+  }
+  std::array<double, kMaxAxes> weights = {1, 1, 1, 1};
+  for (int axis = 0; axis < 3; ++axis) {
+    if (image.shape[axis] == 1) continue;
+    // Rounded, so that a spacing's last digits, which differ between formats, change no label.
+    const double ratio =
+        std::round(std::min(image.geometry.SpacingMm(axis) / finest, 1e3) * 64) / 64;
+    weights[axis] = 1 / (ratio * ratio);
+  }
+  return weights;
+}
+
+}  // namespace tomoseg

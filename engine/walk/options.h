@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/core/volume.h"
+#include "engine/seeds/seeding.h"
+
+namespace tomoseg {
+
+/// A walk's position has 32 bits, so that eight fit a vector.
+inline constexpr int64_t kMaxWalkVoxels = UINT32_MAX;
+inline constexpr int kMaxWalks = 10'000;
+inline constexpr int kMaxSteps = 100'000;
+
+struct WalkOptions {
+  /// From each seed. More walks give smoother borders.
+  int walks = 0;
+  /// In each walk. Longer walks reach further, and let large labels swamp small ones.
+  int steps = 0;
+  /// Every so many steps count as a hit. Odd, because a walk alternates between the two colours of
+  /// a chequerboard.
+  int record_every = 1;
+  SeedKind seed_kind = SeedKind::kSlices;
+  bool uncertainty = false;
+};
+
+/// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds, and the rest from
+/// those and `seeding`.
+WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
+                                const Seeding& seeding);
+
+/// The most memory that the walks hold at once on their device, the image and the seeds included.
+int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty);
+
+/// How much likelier a step along each axis is than along the finest, in a flat image. The paper
+/// ignores spacing; 1 / spacing² makes walks spread equally far in millimetres along each axis. A
+/// step in time counts as the finest.
+std::array<double, kMaxAxes> AxisWeights(const VolumeInfo& image);
+
+}  // namespace tomoseg

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "engine/core/executor.h"
+#include "engine/core/volume.h"
+#include "engine/seeds/seed.h"
+#include "engine/walk/batch.h"
+
+namespace tomoseg {
+
+/// For each voxel, the label with the most hits so far.
+struct TallyView {
+  /// No label can beat a seed, so the user's labels stay as drawn.
+  static constexpr uint32_t kSeedHits = UINT32_MAX;
+
+  Label* leader;
+  uint32_t* leader_hits;
+  /// The second highest number of hits; null if no uncertainty is wanted. A float, so that the map
+  /// can take its place.
+  float* runner_up_hits;
+
+  TOMOSEG_HOST_DEVICE bool IsSeed(int64_t index) const { return leader_hits[index] == kSeedHits; }
+
+  /// A tie goes to the label that came first.
+  TOMOSEG_HOST_DEVICE void Offer(int64_t index, Label label, uint32_t hits) const {
+    uint32_t beaten = hits;
+    if (hits > leader_hits[index]) {
+      beaten = leader_hits[index];
+      leader_hits[index] = hits;
+      leader[index] = label;
+    }
+    if (runner_up_hits != nullptr && static_cast<float>(beaten) > runner_up_hits[index]) {
+      runner_up_hits[index] = static_cast<float>(beaten);
+    }
+  }
+
+  /// 0 at a seed, near 0 where one label has nearly all hits, and 1 at a tie or with no hit at all.
+  TOMOSEG_HOST_DEVICE float Uncertainty(int64_t index) const {
+    if (IsSeed(index)) return 0;
+    return (runner_up_hits[index] + 1) / (static_cast<float>(leader_hits[index]) + 1);
+  }
+};
+
+/// Counts hits one label at a time, so that memory does not grow with the number of labels.
+template <Executor E>
+class Tally {
+ public:
+  Tally(E& executor, int64_t voxels, bool uncertainty)
+      : executor_(executor),
+        voxels_(voxels),
+        leader_(executor.template Allocate<Label>(voxels)),
+        leader_hits_(executor.template Allocate<uint32_t>(voxels)) {
+    if (uncertainty) runner_up_hits_ = executor.template Allocate<float>(voxels);
+  }
+
+  TallyView View() { return {leader_.data(), leader_hits_.data(), runner_up_hits_.data()}; }
+
+  void PinSeeds(const Seed* seeds, int64_t count) {
+    const TallyView tally = View();
+    executor_.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+      tally.leader[seeds[i].index] = seeds[i].label;
+      tally.leader_hits[seeds[i].index] = TallyView::kSeedHits;
+    });
+  }
+
+  /// Allocates the counter; apart from the constructor, so that it can reuse the set-up's memory.
+  HitCounter StartCounting() {
+    const int64_t runs = voxels_ / HitCounter::kRunVoxels + 1;
+    hits_ = executor_.template Allocate<uint32_t>(runs * HitCounter::kRunVoxels);
+    lists_ = executor_.template Allocate<uint32_t>(2 * runs + 1);
+    return {hits_.data(), lists_.data(), lists_.data() + runs, lists_.data() + 2 * runs};
+  }
+
+  /// Credits the counter's hits to `label`, and empties it.
+  void Settle(const HitCounter& counter, Label label) {
+    const TallyView tally = View();
+    const int64_t runs = executor_.Read(counter.listed_count);
+    executor_.ForEach(runs * HitCounter::kRunVoxels, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+      const int64_t run = counter.listed_runs[i / HitCounter::kRunVoxels];
+      const int64_t index = run * HitCounter::kRunVoxels + i % HitCounter::kRunVoxels;
+      if (i % HitCounter::kRunVoxels == 0) counter.is_listed[run] = 0;
+      if (i == 0) *counter.listed_count = 0;
+      if (counter.hits[index] == 0) return;
+      tally.Offer(index, label, counter.hits[index]);
+      counter.hits[index] = 0;
+    });
+  }
+
+  /// Each may be called once, after the last label is settled. A voxel that no walk hit is
+  /// background.
+  HostBuffer<Label> TakeLabels() { return executor_.ToHost(std::move(leader_)); }
+  HostBuffer<float> TakeUncertainty() {
+    const TallyView tally = View();
+    executor_.ForEach(voxels_, [=] TOMOSEG_HOST_DEVICE(int64_t index) {
+      tally.runner_up_hits[index] = tally.Uncertainty(index);
+    });
+    return executor_.ToHost(std::move(runner_up_hits_));
+  }
+
+ private:
+  E& executor_;
+  int64_t voxels_;
+  BufferOf<E, Label> leader_;
+  BufferOf<E, uint32_t> leader_hits_;
+  BufferOf<E, float> runner_up_hits_;
+  BufferOf<E, uint32_t> hits_;
+  BufferOf<E, uint32_t> lists_;
+};
+
+}  // namespace tomoseg

@@ -1,0 +1,40 @@
+#include "gpu/walks.cuh"
+
+#include <array>
+
+#include "engine/core/random.h"
+#include "engine/walk/scalar_lanes.h"
+
+namespace tomoseg {
+namespace {
+
+#include "engine/walk/step-inl.h"
+
+/// A step waits for one read that the step before it chose, so speed comes from the number of
+/// threads in flight: the bounds keep a thread within the 32 registers that allow a full
+/// multiprocessor. The walks of a warp share their seeds, and so their cache lines.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
+constexpr int kBlocksInFlight = 2048 / kThreadsPerBlock;
+#else
+constexpr int kBlocksInFlight = 1024 / kThreadsPerBlock;
+#endif
+
+template <int Axes>
+__global__ void __launch_bounds__(kThreadsPerBlock, kBlocksInFlight)
+    WalkKernel(const __grid_constant__ WalkBatch batch) {
+  const int64_t walk = batch.first_walk + int64_t{blockIdx.x} * kThreadsPerBlock + threadIdx.x;
+  if (walk < batch.end_walk) Walk<ScalarLanes, CudaExecutor::Atomics, Axes, 1>(batch, walk);
+}
+
+}  // namespace
+
+void RunWalks(CudaExecutor& /*executor*/, const WalkBatch& batch) {
+  const auto kernel = batch.time_cells == nullptr ? WalkKernel<3> : WalkKernel<4>;
+  // No shared memory is used, so all of it may serve as cache.
+  CheckCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                                 cudaSharedmemCarveoutMaxL1));
+  kernel<<<BlocksFor(batch.end_walk - batch.first_walk), kThreadsPerBlock>>>(batch);
+  CheckCuda(cudaGetLastError());
+}
+
+}  // namespace tomoseg
