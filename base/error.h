@@ -15,7 +15,7 @@ class Refusal : public std::runtime_error {
  public:
   enum class Kind {
     kInvalid,      ///< The input or a parameter is wrong.
-    kTooLarge,     ///< The input is past a limit.
+    kTooLarge,     ///< The input is past a limit, or the queue is full.
     kNotFound,     ///< The job or blob does not exist for this caller.
     kUnsupported,  ///< The request is sound, but not for this server or this job's state.
     kBusy,         ///< The same request may succeed later.

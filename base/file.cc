@@ -71,10 +71,10 @@ bool File::TryAcquire(Lock lock) const {
   return true;
 }
 
-bool File::IsSharedByOthers() const {
+int File::OthersLock() const {
   flock request = WholeFile(Lock::kExclusive);
   CheckErrno(fcntl(descriptor_, F_OFD_GETLK, &request), "cannot examine a lock");
-  return request.l_type == F_RDLCK;
+  return request.l_type;
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {

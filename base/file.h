@@ -46,9 +46,12 @@ class File {
   void Acquire(Lock lock) const;
   bool TryAcquire(Lock lock) const;
   /// Whether some other descriptor holds a shared lock on the file.
-  bool IsSharedByOthers() const;
+  bool IsSharedByOthers() const { return OthersLock() == F_RDLCK; }
+  bool IsLockedByOthers() const { return OthersLock() != F_UNLCK; }
 
  private:
+  int OthersLock() const;
+
   int descriptor_ = -1;
 };
 

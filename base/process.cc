@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
+#include <thread>
 
 #include "base/error.h"
 
@@ -54,6 +56,38 @@ pid_t Spawn(const std::vector<std::string>& arguments, const std::map<int, int>&
     throw std::system_error(error, std::generic_category(), "cannot start " + arguments[0]);
   }
   return pid;
+}
+
+std::pair<File, File> MakePipe() {
+  std::array<int, 2> ends{};
+  CheckErrno(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+  return {File(ends[0]), File(ends[1])};
+}
+
+std::string ReadToEnd(const File& pipe) {
+  std::string text;
+  std::array<char, 256> buffer{};
+  while (const int64_t count =
+             CheckErrno(TEMP_FAILURE_RETRY(read(pipe.descriptor(), buffer.data(), buffer.size())),
+                        "cannot read a pipe")) {
+    text.append(buffer.data(), count);
+  }
+  return text;
+}
+
+void OnStopSignal(std::function<void()> handle) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Under nohup a hang-up stays ignored.
+  struct sigaction hang_up{};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals, handle = std::move(handle)] {
+    for (int number = 0; sigwait(&signals, &number) == 0;) handle();
+  }).detach();
 }
 
 }  // namespace tomoseg

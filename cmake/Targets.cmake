@@ -34,3 +34,12 @@ function(tomoseg_library name)
   add_library(tomoseg_${name} STATIC ${arg_SOURCES})
   target_link_libraries(tomoseg_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE} fmt::fmt)
 endfunction()
+
+# tomoseg_program(NAME SOURCES ... LIBRARIES ...) defines a program in bin/.
+function(tomoseg_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  find_package(CLI11 REQUIRED)
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} CLI11::CLI11 fmt::fmt)
+  target_compile_definitions(${name} PRIVATE TOMOSEG_VERSION="${PROJECT_VERSION}")
+endfunction()

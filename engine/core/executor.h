@@ -12,7 +12,7 @@ namespace tomoseg {
 /// A device's array of T, with data() and size(). Only code that the executor runs may follow the
 /// pointer.
 template <typename E, typename T>
-using BufferOf = typename E::template Buffer<T>;
+using BufferOf = E::template Buffer<T>;
 
 /// What a method needs from a device. Methods are templates over an executor and hold every rule;
 /// an executor holds none. Work runs in the order it was asked for, and may still be running when

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 
 #include "engine/core/host_device.h"
 
@@ -50,5 +51,12 @@ struct Shape {
 
   bool operator==(const Shape&) const = default;
 };
+
+/// As in "512x512x275".
+inline std::string ToString(const Shape& shape) {
+  std::string text = std::to_string(shape[0]);
+  for (int axis = 1; axis < shape.Rank(); ++axis) (text += 'x') += std::to_string(shape[axis]);
+  return text;
+}
 
 }  // namespace tomoseg

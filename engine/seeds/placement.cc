@@ -10,10 +10,6 @@
 namespace tomoseg {
 namespace {
 
-std::string Describe(const Shape& shape) {
-  return fmt::to_string(fmt::join(std::span(shape.size).first(shape.Rank()), "x"));
-}
-
 Point Nearest(Vec3 at, int64_t time) {
   const auto round = [](double value) { return std::llround(std::clamp(value, -1e15, 1e15)); };
   return {round(at.x), round(at.y), round(at.z), time};
@@ -91,7 +87,7 @@ std::optional<Affine> SeedsToImage(const VolumeInfo& seeds, const VolumeInfo& im
     throw Refusal(
         fmt::format("the seeds are {} and the image is {}, with no geometry to place "
                     "one in the other",
-                    Describe(seeds.shape), Describe(image.shape)));
+                    ToString(seeds.shape), ToString(image.shape)));
   }
   notes.emplace_back("the seeds lie on another grid and were placed by physical position");
   return between(from.to_patient, to.to_patient);
@@ -198,7 +194,7 @@ PlacedMarks PlaceMarks(VolumeSource& seeds, const VolumeInfo& image,
       throw Refusal(fmt::format(
           "seeds lie outside the image: by the two files' geometry, label {} falls on voxel "
           "({}, {}, {}) of an image of {}",
-          label, nearest[0], nearest[1], nearest[2], Describe(image.shape)));
+          label, nearest[0], nearest[1], nearest[2], ToString(image.shape)));
     }
     if (!Cover(placed.marks, to_image, to_seeds, at, label)) {
       Add(between_centres, image.shape.Index(nearest), label);

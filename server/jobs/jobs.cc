@@ -1,0 +1,201 @@
+#include "server/jobs/jobs.h"
+
+#include <fmt/format.h>
+#include <google/protobuf/util/time_util.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.h"
+#include "server/jobs/job_table.h"
+#include "server/jobs/spec.h"
+
+namespace tomoseg {
+namespace {
+
+constexpr double kUnusedBlobLifeS = 24 * 3600;
+/// A job that ended this recently is kept whatever its size: its owner may be fetching it.
+constexpr double kFetchingTimeS = 600;
+
+constexpr const char* kSelectJobs =
+    "SELECT id, kind, priority, format, state, stage, progress, lost_workers, created_at, "
+    "changed_at, error, seq FROM jobs ";
+
+google::protobuf::Timestamp ToTimestamp(double time) {
+  return google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(std::llround(time * 1e6));
+}
+
+/// From a row of kSelectJobs.
+v1::Job ToJob(const Row& row) {
+  v1::Job job;
+  job.set_id(row[0].Text());
+  job.set_kind(row[1].Text());
+  job.set_priority(row[2].Int<int>());
+  job.set_format(row[3].Int<v1::Format>());
+  job.set_state(row[4].Int<v1::Job::State>());
+  job.set_stage(row[5].Int<v1::Job::Stage>());
+  job.set_progress(row[6].Real());
+  job.set_lost_workers(row[7].Int<int>());
+  *job.mutable_create_time() = ToTimestamp(row[8].Real());
+  const double changed_at = row[9].Real();
+  if (HasEnded(job)) *job.mutable_finish_time() = ToTimestamp(changed_at);
+  if (job.state() == v1::Job::STATE_RUNNING && job.progress() > 0) {
+    job.set_seconds_left((Now() - changed_at) * (1 - job.progress()) / job.progress());
+  }
+  if (!row[10].IsNull()) *job.mutable_error() = Parsed<v1::Error>(row[10]);
+  return job;
+}
+
+}  // namespace
+
+v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& spec,
+                     std::span<const SealedFile> files) {
+  CheckSpec(spec);
+  if (spec.device() == v1::DEVICE_CUDA && !admission_.has_gpu) {
+    throw Refusal(Refusal::Kind::kUnsupported, "CUDA was asked for, and the server has no GPU");
+  }
+  Database& database = store_.database();
+  std::string id = RandomId();
+  bool is_new = true;
+  database.Transact([&] {
+    const auto earlier = database.Query(
+        "SELECT id, spec FROM jobs JOIN job_documents ON job = id "
+        "WHERE owner = ?1 AND request_id = ?2",
+        {owner, spec.request_id()});
+    if (!earlier.empty()) {
+      if (earlier[0][1].Text() != spec.SerializeAsString()) {
+        throw Refusal("this request id was already used for a different job");
+      }
+      id = earlier[0][0].Text();
+      is_new = false;
+      return;
+    }
+    const int64_t limit = admission_.max_unfinished_jobs;
+    if (database.Query("SELECT count(*) FROM jobs WHERE state <= 2")[0][0].Int() >= limit) {
+      throw Refusal(Refusal::Kind::kTooLarge,
+                    fmt::format("the queue is full with {} jobs: try again later", limit));
+    }
+    // All checks come first, because a rollback would leave kept files behind.
+    for (const v1::Input& input : spec.inputs()) {
+      if (std::ranges::find(files, input.digest(), &SealedFile::digest) == files.end()) {
+        store_.blobs().Path(owner, input.digest());
+      }
+    }
+    for (const SealedFile& file : files) store_.blobs().Keep(owner, file);
+    Insert(owner, id, spec);
+  });
+  v1::Job job = Get(owner, id);
+  if (is_new) sink_(Event::About(id, Event::Type::kCreated));
+  return job;
+}
+
+void Jobs::Insert(const std::string& owner, const std::string& id, const v1::JobSpec& spec) {
+  Database& database = store_.database();
+  database.Query(
+      "INSERT INTO jobs (id, owner, request_id, kind, priority, format, state, stage, lane, "
+      "created_at, changed_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, ?6, 1, ?7, ?8, ?9, ?9)",
+      {id, owner, spec.request_id(), KindOf(spec), spec.priority(), spec.format(),
+       v1::Job::STAGE_DECODE, Lane::kFiles, Now()});
+  database.Query("INSERT INTO job_documents (job, spec, report) VALUES (?1, ?2, ?3)",
+                 {id, Serialized(spec), Serialized(v1::Report())});
+  for (const v1::Input& input : spec.inputs()) {
+    database.Query("INSERT INTO blob_uses (job, digest, owner) VALUES (?1, ?2, ?3)",
+                   {id, input.digest(), owner});
+  }
+}
+
+v1::Job Jobs::Get(const std::string& owner, const std::string& id) {
+  Database& database = store_.database();
+  const auto rows =
+      database.Query(std::string(kSelectJobs) + "WHERE id = ?1 AND owner = ?2", {id, owner});
+  if (rows.empty()) throw Refusal(Refusal::Kind::kNotFound, "there is no such job");
+  v1::Job job = ToJob(rows[0]);
+  if (job.state() != v1::Job::STATE_SUCCEEDED) return job;
+
+  for (const Row& row : database.Query("SELECT report FROM job_documents WHERE job = ?1", {id})) {
+    *job.mutable_report() = Parsed<v1::Report>(row[0]);
+  }
+  for (const Row& row :
+       database.Query("SELECT output_role, digest, size FROM blob_uses JOIN blobs USING (digest, "
+                      "owner) WHERE job = ?1 AND output_role IS NOT NULL ORDER BY output_role",
+                      {id})) {
+    v1::Output& output = *job.add_outputs();
+    output.set_role(row[0].Text());
+    output.mutable_blob()->set_digest(row[1].Text());
+    output.mutable_blob()->set_size(row[2].Int());
+  }
+  return job;
+}
+
+v1::ListJobsResponse Jobs::List(const std::string& owner, const v1::ListJobsRequest& request) {
+  const size_t size = request.page_size() == 0 ? 100 : std::min(request.page_size(), 1000U);
+  int64_t first = INT64_MAX;
+  if (const std::string& token = request.page_token(); !token.empty()) {
+    if (std::from_chars(token.data(), token.data() + token.size(), first).ec != std::errc()) {
+      throw Refusal("the page token is not one of this server's");
+    }
+  }
+  const auto rows = store_.database().Query(
+      std::string(kSelectJobs) + "WHERE owner = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT ?3",
+      {owner, first, size + 1});
+  v1::ListJobsResponse page;
+  for (const Row& row : std::span(rows).first(std::min(size, rows.size()))) {
+    *page.add_jobs() = ToJob(row);
+  }
+  if (rows.size() > size) page.set_next_page_token(std::to_string(rows.back().back().Int()));
+  return page;
+}
+
+v1::Job Jobs::Cancel(const std::string& owner, const std::string& id) {
+  Get(owner, id);
+  EndJob(store_, sink_, id);
+  return Get(owner, id);
+}
+
+void Jobs::Delete(const std::string& owner, const std::string& id) {
+  Cancel(owner, id);
+  Remove(id);
+}
+
+void Jobs::Remove(const std::string& id) {
+  Database& database = store_.database();
+  database.Transact([&] {
+    database.Query("DELETE FROM jobs WHERE id = ?1", {id});
+    database.Query("DELETE FROM job_documents WHERE job = ?1", {id});
+    for (const Row& use :
+         database.Query("DELETE FROM blob_uses WHERE job = ?1 RETURNING owner, digest", {id})) {
+      store_.blobs().Release(use[0].Text(), use[1].Text());
+    }
+  });
+}
+
+void Jobs::CancelAll() {
+  for (const Row& row : store_.database().Query("SELECT id FROM jobs WHERE state <= 2")) {
+    EndJob(store_, sink_, row[0].Text());
+  }
+}
+
+void Jobs::Sweep(const Retention& retention, double now) {
+  Database& database = store_.database();
+  const auto remove_oldest_before = [&](double time) {
+    const auto rows = database.Query(
+        "SELECT id FROM jobs WHERE state > 2 AND changed_at < ?1 ORDER BY changed_at LIMIT 1",
+        {time});
+    if (!rows.empty()) Remove(rows[0][0].Text());
+    return !rows.empty();
+  };
+  while (retention.max_age_s > 0 && remove_oldest_before(now - retention.max_age_s)) {
+  }
+  database.Transact([&] { store_.blobs().Sweep(now - kUnusedBlobLifeS); });
+  while (retention.max_bytes > 0 && store_.blobs().TotalBytes() > retention.max_bytes &&
+         remove_oldest_before(now - kFetchingTimeS)) {
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(store_.scratch())) {
+    const std::string id = entry.path().filename();
+    if (database.Query("SELECT 1 FROM jobs WHERE id = ?1 AND state <= 2", {id}).empty()) {
+      store_.RemoveScratch(id);
+    }
+  }
+}
+
+}  // namespace tomoseg

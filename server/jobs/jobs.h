@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "server/jobs/event.h"
+#include "server/store/store.h"
+#include "tomoseg/v1/jobs.pb.h"
+
+namespace tomoseg {
+
+/// What a server accepts.
+struct Admission {
+  int64_t max_unfinished_jobs = 10'000;
+  bool has_gpu = false;
+};
+
+/// When ended jobs are removed. Zero is no bound.
+struct Retention {
+  double max_age_s = 0;
+  int64_t max_bytes = 0;
+};
+
+/// The jobs as their owners see them; jobs.proto states each call's contract. Thread-safe.
+class Jobs {
+ public:
+  Jobs(Store& store, Admission admission, EventSink sink)
+      : store_(store), admission_(admission), sink_(std::move(sink)) {}
+
+  /// `files` become the owner's blobs together with the job, or not at all.
+  v1::Job Create(const std::string& owner, const v1::JobSpec& spec,
+                 std::span<const SealedFile> files = {});
+  v1::Job Get(const std::string& owner, const std::string& id);
+  v1::ListJobsResponse List(const std::string& owner, const v1::ListJobsRequest& request);
+  v1::Job Cancel(const std::string& owner, const std::string& id);
+  void Delete(const std::string& owner, const std::string& id);
+
+  /// Cancels the jobs of all owners.
+  void CancelAll();
+  /// Removes ended jobs past `retention`, oldest first, and data that no job uses.
+  void Sweep(const Retention& retention, double now = Now());
+
+ private:
+  void Insert(const std::string& owner, const std::string& id, const v1::JobSpec& spec);
+  void Remove(const std::string& id);
+
+  Store& store_;
+  Admission admission_;
+  EventSink sink_;
+};
+
+}  // namespace tomoseg

@@ -1,0 +1,78 @@
+#include "server/jobs/spec.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "engine/walk/options.h"
+
+namespace tomoseg {
+namespace {
+
+std::set<std::string> InputRoles(const v1::JobSpec& spec) {
+  switch (spec.kind_case()) {
+    case v1::JobSpec::kSeeded:
+      return {"image", "seeds"};
+    case v1::JobSpec::kConvert:
+      return {"image"};
+    case v1::JobSpec::kExample:
+      return {};
+    case v1::JobSpec::KIND_NOT_SET:
+      break;
+  }
+  throw Refusal("the spec has no kind of job that this server knows");
+}
+
+/// A newer client's option must not be ignored in silence.
+void RefuseUnknown(const google::protobuf::Message& message) {
+  using google::protobuf::FieldDescriptor;
+  const auto& reflection = *message.GetReflection();
+  if (!reflection.GetUnknownFields(message).empty()) {
+    throw Refusal(fmt::format("the {} has a field that this server does not know",
+                              message.GetDescriptor()->name()));
+  }
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    const bool many = field->is_repeated();
+    for (int i = 0; i < (many ? reflection.FieldSize(message, field) : 1); ++i) {
+      if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
+        RefuseUnknown(many ? reflection.GetRepeatedMessage(message, field, i)
+                           : reflection.GetMessage(message, field));
+      } else if (field->type() == FieldDescriptor::TYPE_ENUM) {
+        const int value = many ? reflection.GetRepeatedEnumValue(message, field, i)
+                               : reflection.GetEnumValue(message, field);
+        if (field->enum_type()->FindValueByNumber(value) == nullptr) {
+          throw Refusal(fmt::format("this server knows no {} {}", field->name(), value));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string KindOf(const v1::JobSpec& spec) {
+  return v1::JobSpec::descriptor()->FindFieldByNumber(spec.kind_case())->name();
+}
+
+void CheckSpec(const v1::JobSpec& spec) {
+  const std::set<std::string> wanted = InputRoles(spec);
+  RefuseUnknown(spec);
+  if (spec.request_id().size() > 128) throw Refusal("a request id has at most 128 bytes");
+  if (spec.inputs_size() > kMaxInputFiles) {
+    throw Refusal(fmt::format("a job has at most {} files", kMaxInputFiles));
+  }
+  std::set<std::string> given;
+  for (const v1::Input& input : spec.inputs()) given.insert(input.role());
+  if (given != wanted) {
+    throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
+                              fmt::join(wanted, ", ")));
+  }
+  if (spec.seeded().walks() > kMaxWalks || spec.seeded().steps() > kMaxSteps) {
+    throw Refusal(fmt::format("the limits are {} walks of {} steps", kMaxWalks, kMaxSteps));
+  }
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,135 @@
+#include "server/metrics/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/exposer.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <map>
+
+namespace tomoseg {
+namespace {
+
+using prometheus::BuildCounter;
+using prometheus::BuildGauge;
+using prometheus::BuildHistogram;
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+using prometheus::Histogram;
+
+const std::map<Event::Type, std::string> kOutcomes = {{Event::Type::kSucceeded, "succeeded"},
+                                                      {Event::Type::kRefused, "refused"},
+                                                      {Event::Type::kFailed, "failed"},
+                                                      {Event::Type::kCancelled, "cancelled"}};
+
+Histogram& ForStage(Family<Histogram>& family, v1::Job::Stage stage) {
+  return family.Add(
+      {{"stage", NameOf(stage)}},
+      Histogram::BucketBoundaries{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000});
+}
+
+/// An HTTP endpoint that brings the gauges up to date before each scrape.
+class Endpoint final : public prometheus::Collectable {
+ public:
+  Endpoint(const std::string& address, const prometheus::Registry& registry,
+           std::function<void()> refresh)
+      : registry_(registry), refresh_(std::move(refresh)), exposer_(address) {
+    exposer_.RegisterCollectable(self_);
+  }
+
+  int port() const { return exposer_.GetListeningPorts().at(0); }
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    refresh_();
+    return registry_.Collect();
+  }
+
+ private:
+  const prometheus::Registry& registry_;
+  std::function<void()> refresh_;
+  /// The exposer wants a weak pointer, and stops before this goes.
+  std::shared_ptr<Collectable> self_{this, [](Collectable* /*unowned*/) {}};
+  prometheus::Exposer exposer_;
+};
+
+}  // namespace
+
+struct Metrics::Families {
+  template <typename T>
+  Family<T>& Define(prometheus::detail::Builder<T> builder, const std::string& name,
+                    const std::string& help) {
+    return builder.Name("tomoseg_" + name).Help(help).Register(registry);
+  }
+
+  prometheus::Registry registry;
+  Family<Gauge>& queue_depth = Define(BuildGauge(), "queue_depth", "Jobs waiting for a worker");
+  Family<Gauge>& running = Define(BuildGauge(), "running_jobs", "Jobs that a worker has");
+  Family<Gauge>& workers = Define(BuildGauge(), "workers", "Workers that are ready or busy");
+  Family<Histogram>& wait =
+      Define(BuildHistogram(), "queue_wait_seconds", "Time in the queue before a stage");
+  Family<Histogram>& stage = Define(BuildHistogram(), "stage_seconds", "Time at work in a stage");
+  Family<Counter>& jobs = Define(BuildCounter(), "jobs_total", "Jobs that have ended");
+  Counter& retries =
+      Define(BuildCounter(), "job_retries_total", "Jobs queued again after losing a worker")
+          .Add({});
+  Counter& restarts = Define(BuildCounter(), "worker_restarts_total", "Workers lost").Add({});
+  Counter& uploaded = Define(BuildCounter(), "uploaded_bytes_total", "File bytes received").Add({});
+  Counter& downloaded = Define(BuildCounter(), "downloaded_bytes_total", "File bytes sent").Add({});
+  Family<Gauge>& gpu_used = Define(BuildGauge(), "gpu_memory_used_bytes", "GPU memory in use");
+  Family<Gauge>& gpu_size = Define(BuildGauge(), "gpu_memory_bytes", "GPU memory installed");
+};
+
+Metrics::Metrics(const std::vector<int64_t>& gpu_memory_bytes)
+    : families_(std::make_unique<Families>()) {
+  // Series exist from the start, so that rates see their first rise.
+  for (const auto& [type, outcome] : kOutcomes) families_->jobs.Add({{"outcome", outcome}});
+  for (const auto stage : {v1::Job::STAGE_DECODE, v1::Job::STAGE_SEGMENT, v1::Job::STAGE_ENCODE}) {
+    ForStage(families_->wait, stage);
+    ForStage(families_->stage, stage);
+  }
+  for (size_t gpu = 0; gpu < gpu_memory_bytes.size(); ++gpu) {
+    families_->gpu_size.Add({{"gpu", std::to_string(gpu)}}).Set(gpu_memory_bytes[gpu]);
+  }
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::Record(const Event& event) {
+  switch (event.type) {
+    case Event::Type::kStageStarted:
+      return ForStage(families_->wait, event.stage).Observe(event.value);
+    case Event::Type::kStageEnded:
+      return ForStage(families_->stage, event.stage).Observe(event.value);
+    case Event::Type::kRequeued:
+      return families_->retries.Increment();
+    case Event::Type::kWorkerLost:
+      return families_->restarts.Increment();
+    case Event::Type::kGpuMemory:
+      return families_->gpu_used.Add({{"gpu", std::to_string(event.gpu)}}).Set(event.value);
+    default:
+      if (const auto outcome = kOutcomes.find(event.type); outcome != kOutcomes.end()) {
+        families_->jobs.Add({{"outcome", outcome->second}}).Increment();
+      }
+  }
+}
+
+void Metrics::CountUploaded(int64_t bytes) { families_->uploaded.Increment(bytes); }
+void Metrics::CountDownloaded(int64_t bytes) { families_->downloaded.Increment(bytes); }
+
+std::pair<std::shared_ptr<void>, int> Metrics::Expose(const std::string& address,
+                                                      std::function<LaneLoad(Lane)> load) {
+  auto endpoint =
+      std::make_shared<Endpoint>(address, families_->registry, [this, load = std::move(load)] {
+        for (const Lane lane : kLanes) {
+          const LaneLoad now = load(lane);
+          families_->queue_depth.Add({{"lane", NameOf(lane)}}).Set(now.queued_jobs);
+          families_->running.Add({{"lane", NameOf(lane)}}).Set(now.running_jobs);
+          families_->workers.Add({{"lane", NameOf(lane)}}).Set(now.ready_workers);
+        }
+      });
+  return {endpoint, endpoint->port()};
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,86 @@
+#include "server/options.h"
+
+#include <CLI/CLI.hpp>
+#include <regex>
+
+#include "base/error.h"
+#include "base/process.h"
+
+namespace tomoseg {
+namespace {
+
+void CheckListenAddress(const std::string& address, bool allow_anyone) {
+  static const std::regex kHostAndPort(R"((\[[^\]]+\]|[^:]+):([0-9]{1,5}))");
+  static const std::regex kLoopback(R"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])");
+  std::smatch parts;
+  if (!std::regex_match(address, parts, kHostAndPort) || std::stoi(parts[2]) > 65535) {
+    throw Refusal("--listen takes HOST:PORT, such as 127.0.0.1:7400");
+  }
+  if (!allow_anyone && !std::regex_match(parts.str(1), kLoopback)) {
+    throw Refusal("--listen " + address +
+                  " would show all scans to anyone on the network, since this server has no TLS "
+                  "and does not authenticate: use a loopback address, or say --insecure");
+  }
+}
+
+}  // namespace
+
+std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
+  ServerOptions options;
+  bool insecure = false;
+  double keep_days = 0;
+  const CLI::AsSizeValue size(/*kb_is_1000=*/true);
+
+  CLI::App app("Segments tomographic scans for gRPC clients.", "tomoseg-server");
+  app.set_version_flag("--version", TOMOSEG_VERSION);
+  app.set_config("--config", "", "A TOML file of these settings, named without the dashes");
+  app.allow_config_extras(CLI::config_extras_mode::error);
+  app.add_option("--listen", options.listen,
+                 "Serve on TCP; on loopback this trusts every local user. The default is the "
+                 "socket run/socket in the data folder, which only this user can reach")
+      ->type_name("HOST:PORT");
+  app.add_flag("--insecure", insecure,
+               "Allow a --listen address beyond loopback, with no TLS and no authentication");
+  app.add_option("--metrics", options.metrics, "Serve Prometheus metrics at /metrics")
+      ->type_name("HOST:PORT");
+  app.add_option("--data", options.data_folder,
+                 "Where jobs and files are kept [$XDG_DATA_HOME/tomoseg/server]")
+      ->type_name("FOLDER");
+  app.add_option("--device", options.device,
+                 "cpu leaves the GPUs alone; cuda insists on one [auto]")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
+  app.add_option("--file-workers", options.file_workers, "Processes that read and write files [2]")
+      ->check(CLI::Range(1, 256));
+  app.add_option("--max-queue", options.max_queue, "The most unfinished jobs [10000]")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--max-file-size", options.max_file_bytes, "The largest upload [64GiB]")
+      ->transform(size);
+  app.add_option("--max-memory", options.max_memory_bytes,
+                 "The most host memory for one job [85% of the machine's or the container's]")
+      ->transform(size);
+  app.add_option("--keep-days", keep_days, "Remove jobs this long after they end [never]")
+      ->check(CLI::NonNegativeNumber);
+  app.add_option("--keep-size", options.retention.max_bytes,
+                 "Remove the oldest ended jobs while the files take more than this [never]")
+      ->transform(size);
+  // For the `tomoseg` command: serve until the last local client has gone.
+  app.add_flag("--private", options.is_private)->group("");
+  app.add_flag("--cancel-unfinished", options.cancel_unfinished)->group("");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw Refusal(error.what());
+  }
+  if (!options.listen.empty()) CheckListenAddress(options.listen, insecure);
+  options.retention.max_age_s = keep_days * 24 * 3600;
+  options.data_folder = options.data_folder.empty()
+                            ? UserDataFolder() / "server"
+                            : std::filesystem::absolute(options.data_folder);
+  return options;
+}
+
+}  // namespace tomoseg

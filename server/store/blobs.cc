@@ -1,0 +1,133 @@
+#include "server/store/blobs.h"
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+namespace tomoseg {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string& Checked(const std::string& digest) {
+  if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw Refusal("a digest is a SHA-256 in 64 lower-case hexadecimal digits");
+  }
+  return digest;
+}
+
+bool IsAt(const File& file, const fs::path& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(file.descriptor(), &opened) == 0 && stat(path.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+bool WrittenBefore(const fs::path& path, double time) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && static_cast<double>(status.st_mtime) < time;
+}
+
+}  // namespace
+
+SealedFile SealedFile::From(const fs::path& path) {
+  const File file(path);
+  file.Sync();
+  return {path, Sha256().Add(file).Finish(), file.Size()};
+}
+
+Upload::Upload(fs::path path, Kind kind)
+    : path_(std::move(path)), kind_(kind), file_(path_, O_RDWR | O_CREAT) {
+  // The stream before may have made the file a blob just after we opened it.
+  if (!file_.TryAcquire(File::Lock::kExclusive) || !IsAt(file_, path_)) {
+    throw Refusal(Refusal::Kind::kBusy, "another stream is uploading this blob");
+  }
+  size_ = file_.Size();
+  if (size_ > 0) hash_.Add(file_);
+}
+
+Upload::~Upload() {
+  if (kind_ == Kind::kTemporary) Drop();
+}
+
+void Upload::Append(std::span<const std::byte> bytes) {
+  file_.WriteAt(size_, bytes);
+  // Starts the write to disk, so that sealing has little left to wait for.
+  sync_file_range(file_.descriptor(), size_, bytes.size(), SYNC_FILE_RANGE_WRITE);
+  hash_.Add(bytes);
+  size_ += bytes.size();
+}
+
+SealedFile Upload::Seal() {
+  file_.Sync();
+  // A request may have thousands of temporary uploads, and nobody else knows their names.
+  if (kind_ == Kind::kTemporary) file_ = {};
+  return {path_, hash_.Finish(), size_};
+}
+
+void Upload::Drop() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+Blobs::Blobs(const fs::path& data_folder, Database& database)
+    : blobs_(data_folder / "blobs"), uploads_(data_folder / "uploads"), database_(database) {
+  MakePrivateFolder(blobs_);
+  MakePrivateFolder(uploads_);
+}
+
+std::optional<int64_t> Blobs::Size(const std::string& owner, const std::string& digest) {
+  const auto rows = database_.Query("SELECT size FROM blobs WHERE digest = ?1 AND owner = ?2",
+                                    {Checked(digest), owner});
+  // A crash can come between removing a file and committing that.
+  if (rows.empty() || !fs::exists(blobs_ / digest)) return std::nullopt;
+  return rows[0][0].Int();
+}
+
+fs::path Blobs::Path(const std::string& owner, const std::string& digest) {
+  if (!Size(owner, digest)) throw Refusal(Refusal::Kind::kNotFound, "there is no blob " + digest);
+  return blobs_ / digest;
+}
+
+fs::path Blobs::UploadPath(const std::string& owner, const std::string& digest) const {
+  return uploads_ / Sha256().Add(AsBytes(Checked(digest))).Add(AsBytes(owner)).Finish();
+}
+
+int64_t Blobs::TotalBytes() {
+  return database_
+      .Query("SELECT coalesce(sum(size), 0) FROM (SELECT DISTINCT digest, size FROM blobs)")[0][0]
+      .Int();
+}
+
+void Blobs::Keep(const std::string& owner, const SealedFile& file) {
+  fs::rename(file.path, blobs_ / file.digest);
+  File(blobs_).Sync();
+  database_.Query(
+      "INSERT INTO blobs (digest, owner, size, used_at) VALUES (?1, ?2, ?3, ?4) "
+      "ON CONFLICT (digest, owner) DO UPDATE SET used_at = excluded.used_at",
+      {file.digest, owner, file.size, Now()});
+}
+
+void Blobs::Release(const std::string& owner, const std::string& digest) {
+  database_.Query(
+      "DELETE FROM blobs WHERE digest = ?1 AND owner = ?2 AND NOT EXISTS "
+      "(SELECT 1 FROM blob_uses WHERE digest = ?1 AND owner = ?2)",
+      {digest, owner});
+  if (database_.Query("SELECT 1 FROM blobs WHERE digest = ?1", {digest}).empty()) {
+    fs::remove(blobs_ / digest);
+  }
+}
+
+void Blobs::Sweep(double time) {
+  for (const Row& row : database_.Query(
+           "SELECT owner, digest FROM blobs WHERE used_at < ?1 AND NOT EXISTS (SELECT 1 FROM "
+           "blob_uses WHERE digest = blobs.digest AND owner = blobs.owner)",
+           {time})) {
+    Release(row[0].Text(), row[1].Text());
+  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(uploads_)) {
+    if (WrittenBefore(entry, time)) fs::remove(entry);
+  }
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/file.h"
+#include "base/sha256.h"
+#include "server/store/database.h"
+
+namespace tomoseg {
+
+/// A finished file on disk that is not yet a blob.
+struct SealedFile {
+  std::filesystem::path path;
+  std::string digest;
+  int64_t size = 0;
+
+  static SealedFile From(const std::filesystem::path& path);
+};
+
+/// A file that is being received. One stream at a time may write it.
+class Upload {
+ public:
+  enum class Kind { kResumable, kTemporary };
+
+  Upload(std::filesystem::path path, Kind kind);
+  Upload(const Upload&) = delete;
+  ~Upload();
+
+  int64_t size() const { return size_; }
+  void Append(std::span<const std::byte> bytes);
+  /// The result is valid while this lives.
+  SealedFile Seal();
+  void Drop();
+
+ private:
+  std::filesystem::path path_;
+  Kind kind_;
+  File file_;
+  int64_t size_ = 0;
+  Sha256 hash_;
+};
+
+/// Immutable files named by digest. Owners with the same content share one file, but each sees only
+/// what it sent or made. Functions that take a digest throw a Refusal if it is malformed.
+class Blobs {
+ public:
+  Blobs(const std::filesystem::path& data_folder, Database& database);
+
+  std::optional<int64_t> Size(const std::string& owner, const std::string& digest);
+  /// Throws a Refusal unless `owner` has the blob.
+  std::filesystem::path Path(const std::string& owner, const std::string& digest);
+  /// Where the unfinished upload of a blob is, or would be.
+  std::filesystem::path UploadPath(const std::string& owner, const std::string& digest) const;
+  std::filesystem::path TemporaryUploadPath() const { return uploads_ / RandomId(); }
+  /// Of all blobs together.
+  int64_t TotalBytes();
+
+  // These run within a transaction, which keeps the files in step with the table.
+
+  /// Moves the file into the store.
+  void Keep(const std::string& owner, const SealedFile& file);
+  /// Removes the blob unless one of the owner's jobs refers to it.
+  void Release(const std::string& owner, const std::string& digest);
+  /// Removes the unused blobs and unfinished uploads that were last written before `time`.
+  void Sweep(double time);
+
+ private:
+  std::filesystem::path blobs_;
+  std::filesystem::path uploads_;
+  Database& database_;
+};
+
+}  // namespace tomoseg

@@ -1,0 +1,50 @@
+#include "server/worker/results.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/io/png.h"
+#include "engine/ops/label_census.h"
+#include "engine/ops/preview.h"
+
+namespace tomoseg {
+namespace {
+
+void WriteAsBytes(Task& task, const VolumeView& labels) {
+  constexpr int64_t kSlabVoxels = 1 << 20;
+  VolumeWriter writer(task.AddOutput("labels"), task.format(),
+                      {labels.shape, labels.geometry, VoxelType::kUint8});
+  const std::span all(static_cast<const Label*>(labels.data), labels.shape.Count());
+  std::vector<uint8_t> slab;
+  for (int64_t first = 0; first < std::ssize(all); first += kSlabVoxels) {
+    task.progress.Report(static_cast<double>(first) / all.size());
+    const auto part = all.subspan(first, std::min(kSlabVoxels, std::ssize(all) - first));
+    slab.assign(part.begin(), part.end());
+    writer.Write(std::as_bytes(std::span(slab)));
+  }
+  writer.Finish();
+}
+
+}  // namespace
+
+void EncodeLabels(Task& task, const VolumeView& image, const VolumeView& labels) {
+  const LabelCensus census = CountLabels(labels);
+  for (const auto& [label, voxels] : census.by_label) {
+    v1::LabelFacts& facts = *task.report.add_labels();
+    facts.set_label(label);
+    facts.set_voxels(voxels);
+    if (labels.geometry.known != Geometry::Known::kNothing) {
+      facts.set_volume_mm3(voxels * labels.geometry.VoxelVolumeMm3());
+    }
+  }
+  if (census.by_label.empty() || census.by_label.rbegin()->first <= UINT8_MAX) {
+    WriteAsBytes(task, labels);
+  } else {
+    task.WriteOutput("labels", labels);
+  }
+  if (task.spec.preview()) {
+    WritePng(task.AddOutput("preview"), DrawPreview(image, TypicalRange(image), labels, census));
+  }
+}
+
+}  // namespace tomoseg
