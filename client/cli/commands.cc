@@ -1,0 +1,172 @@
+#include "client/cli/commands.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <list>
+#include <vector>
+
+#include "base/error.h"
+#include "base/sha256.h"
+#include "client/cli/files.h"
+
+namespace tomoseg {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Stands for the job's main output, whatever its role.
+constexpr const char* kMain = "main";
+
+/// Where the outputs of a job go, by role.
+using Destinations = std::map<std::string, fs::path>;
+
+/// Checks all that can be checked before any work is done.
+Destinations DestinationsOf(const Arguments& arguments, std::span<const LocalInput> inputs) {
+  if (arguments.output.empty()) throw Refusal("name the file to write with -o");
+  Destinations destinations = {{kMain, arguments.output},
+                               {"uncertainty", arguments.uncertainty},
+                               {"preview", arguments.preview}};
+  std::erase_if(destinations, [](const auto& entry) { return entry.second.empty(); });
+  std::vector<fs::path> paths;
+  for (const auto& [role, path] : destinations) {
+    if (role != "preview") FormatOf(path);
+    paths.push_back(path);
+  }
+  if (!arguments.report.empty()) paths.push_back(arguments.report);
+  CheckOutputs(paths, inputs);
+  return destinations;
+}
+
+v1::Blob OutputOf(const v1::Job& job, const std::string& role) {
+  const std::string name = role != kMain ? role : job.kind() == "convert" ? "image" : "labels";
+  const auto output = std::ranges::find(job.outputs(), name, &v1::Output::role);
+  if (output == job.outputs().end()) throw Refusal("the job has no output called " + name);
+  return output->blob();
+}
+
+/// A volume that a job wrote, in another format.
+v1::Blob Converted(Session& session, const v1::Blob& volume, v1::Format format) {
+  v1::JobSpec spec;
+  spec.mutable_convert();
+  spec.set_format(format);
+  v1::Input& input = *spec.add_inputs();
+  input.set_role("image");
+  input.set_digest(volume.digest());
+  return OutputOf(session.Run(spec, {}, {}), kMain);
+}
+
+std::string ToJson(const v1::Report& report) {
+  google::protobuf::util::JsonPrintOptions options;
+  options.add_whitespace = true;
+  options.always_print_primitive_fields = true;
+  options.preserve_proto_field_names = true;
+  std::string json;
+  if (!MessageToJsonString(report, &json, options).ok()) {
+    throw std::runtime_error("the report cannot be written as JSON");
+  }
+  return json;
+}
+
+/// No file appears until all have arrived.
+void Save(Session& session, const v1::Job& job, const Destinations& destinations,
+          const fs::path& report) {
+  std::list<PendingFile> files;
+  for (const auto& [role, path] : destinations) {
+    v1::Blob blob = OutputOf(job, role);
+    if (role != "preview" && FormatOf(path) != job.format()) {
+      blob = Converted(session, blob, FormatOf(path));
+    }
+    session.Download(blob, files.emplace_back(path).file());
+  }
+  if (!report.empty()) files.emplace_back(report).file().Append(AsBytes(ToJson(job.report())));
+  for (PendingFile& file : files) file.Commit();
+  for (const std::string& note : job.report().notes()) fmt::print(stderr, "note: {}\n", note);
+}
+
+}  // namespace
+
+void RunJob(Arguments arguments) {
+  std::vector<LocalInput> files;
+  for (const auto& [role, path] : arguments.inputs) {
+    std::ranges::move(FilesOf(role, path), std::back_inserter(files));
+  }
+  v1::JobSpec& spec = arguments.spec;
+  // What will be fetched from a detached job is not known yet, and a preview costs little.
+  spec.set_preview(arguments.detach || !arguments.preview.empty());
+  if (!arguments.output.empty()) spec.set_format(FormatOf(arguments.output));
+  if (!arguments.uncertainty.empty()) spec.mutable_seeded()->set_uncertainty(true);
+
+  if (arguments.detach) {
+    if (arguments.server.empty()) {
+      throw Refusal("--detach needs --server, since a private server ends with its command");
+    }
+    fmt::print("{}\n", Session(arguments.server).Submit(spec, files).id());
+    return;
+  }
+  const Destinations destinations = DestinationsOf(arguments, files);
+  Session session(arguments.server);
+  Save(session, session.Run(spec, files, arguments.inputs), destinations, arguments.report);
+}
+
+void WriteExample(Arguments arguments) {
+  std::error_code error;
+  fs::create_directories(arguments.output, error);
+  if (error) throw Refusal(arguments.output.string() + ": " + error.message());
+  Destinations destinations;
+  for (const std::string role : {"image", "seeds", "truth"}) {
+    destinations[role] = arguments.output / (role + ".nii.gz");
+  }
+  arguments.spec.mutable_example();
+  Session session(arguments.server);
+  const v1::Job job = session.Run(arguments.spec, {}, {});
+  // These are likely names for the user's own files, and the user did not type them.
+  for (const auto& [role, path] : destinations) {
+    if (fs::exists(path) && Sha256().Add(File(path)).Finish() != OutputOf(job, role).digest()) {
+      throw Refusal(path.string() + ": it exists and is not the example's; use another folder");
+    }
+  }
+  Save(session, job, destinations, {});
+}
+
+void ListJobs(const Arguments& arguments) {
+  Session session(arguments.server);
+  constexpr auto kRow = "{:<32}  {:<9}  {:<15}  {}\n";
+  fmt::print(kRow, "JOB", "KIND", "STATUS", "CREATED");
+  std::string token;
+  do {
+    const v1::ListJobsResponse page = session.client().List(token, session.stop());
+    for (const v1::Job& job : page.jobs()) {
+      std::string status = StatusOf(job);
+      if (job.state() == v1::Job::STATE_RUNNING)
+        status += fmt::format(" {:.0f}%", 100 * job.progress());
+      fmt::print(kRow, job.id(), job.kind(), status,
+                 fmt::format("{:%F %T}", fmt::localtime(job.create_time().seconds())));
+    }
+    token = page.next_page_token();
+  } while (!token.empty());
+}
+
+void WatchJob(const Arguments& arguments) {
+  fmt::print("{}\n", StatusOf(Session(arguments.server).Await(arguments.job_id)));
+}
+
+void CancelJob(const Arguments& arguments) {
+  Session session(arguments.server);
+  fmt::print("{}\n", StatusOf(session.client().Cancel(arguments.job_id, session.stop())));
+}
+
+void FetchJob(const Arguments& arguments) {
+  const Destinations destinations = DestinationsOf(arguments, {});
+  Session session(arguments.server);
+  Save(session, session.Await(arguments.job_id), destinations, arguments.report);
+}
+
+void DeleteJob(const Arguments& arguments) {
+  Session session(arguments.server);
+  session.client().Delete(arguments.job_id, session.stop());
+}
+
+}  // namespace tomoseg

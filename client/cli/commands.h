@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "client/cli/session.h"
+#include "tomoseg/v1/spec.pb.h"
+
+namespace tomoseg {
+
+/// The command line, parsed. An empty path is one that was not asked for.
+struct Arguments {
+  std::string server;
+  bool detach = false;
+  v1::JobSpec spec;
+  InputPaths inputs;
+  std::string job_id;
+
+  /// The job's main output; for `example`, a folder.
+  std::filesystem::path output;
+  std::filesystem::path uncertainty;
+  std::filesystem::path preview;
+  std::filesystem::path report;
+};
+
+// Each throws a Refusal if the input or the usage is to blame.
+
+/// Any command that makes one job with one main output.
+void RunJob(Arguments arguments);
+void WriteExample(Arguments arguments);
+
+void ListJobs(const Arguments& arguments);
+void WatchJob(const Arguments& arguments);
+void CancelJob(const Arguments& arguments);
+void FetchJob(const Arguments& arguments);
+void DeleteJob(const Arguments& arguments);
+
+}  // namespace tomoseg

@@ -1,0 +1,109 @@
+#include "client/cli/files.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <map>
+#include <regex>
+
+#include "base/error.h"
+#include "base/sha256.h"
+
+namespace tomoseg {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void Refuse(const fs::path& path, const std::string& cause) {
+  throw Refusal(path.string() + ": " + cause);
+}
+
+bool EndsIn(const fs::path& path, std::string_view ending) {
+  std::string name = path.filename();
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.ends_with(ending);
+}
+
+const fs::path& Readable(const fs::path& path) {
+  if (access(path.c_str(), R_OK) != 0) Refuse(path, std::strerror(errno));
+  if (!fs::is_regular_file(path)) Refuse(path, "it is not a file");
+  return path;
+}
+
+/// The file that a detached header names, or nothing.
+fs::path DataFileOf(const fs::path& header) {
+  static const std::regex kField(R"(\s*(?:ElementDataFile\s*=|data ?file:)\s*(?:\./)?(.*\S)\s*)",
+                                 std::regex::icase);
+  std::ifstream file(header);
+  std::smatch match;
+  for (std::string line; std::getline(file, line);) {
+    if (line.size() > 1000 || !std::regex_match(line, match, kField)) continue;
+    const fs::path name = match.str(1);
+    if (name == "LOCAL") break;
+    // A header from elsewhere must not be able to send away any file of the user's.
+    if (name.has_parent_path()) Refuse(header, "its data file must be in the same folder");
+    return header.parent_path() / name;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
+  std::vector<LocalInput> files = {{role, Readable(path)}};
+  if (EndsIn(path, ".mhd") || EndsIn(path, ".nhdr")) {
+    if (const fs::path data = DataFileOf(path); !data.empty()) {
+      files.push_back({role, Readable(data)});
+    }
+  }
+  return files;
+}
+
+v1::Format FormatOf(const fs::path& path) {
+  static const std::map<std::string_view, v1::Format> kFormats = {{".nii.gz", v1::FORMAT_NIFTI_GZ},
+                                                                  {".nii", v1::FORMAT_NIFTI},
+                                                                  {".nrrd", v1::FORMAT_NRRD},
+                                                                  {".mha", v1::FORMAT_META_IMAGE}};
+  for (const auto& [ending, format] : kFormats) {
+    if (EndsIn(path, ending)) return format;
+  }
+  Refuse(path, "the ending chooses the format: use .nii.gz, .nii, .nrrd or .mha");
+}
+
+void CheckOutputs(std::span<const fs::path> outputs, std::span<const LocalInput> inputs) {
+  std::vector<fs::path> seen;
+  for (const fs::path& output : outputs) {
+    const fs::path path = fs::weakly_canonical(fs::absolute(output));
+    if (fs::exists(path) && !fs::is_regular_file(path)) Refuse(output, "it is not a file");
+    if (!fs::is_directory(path.parent_path())) Refuse(output, "its folder does not exist");
+    if (access(path.parent_path().c_str(), W_OK) != 0) Refuse(output, std::strerror(errno));
+    if (std::ranges::count(seen, path) > 0) Refuse(output, "it is named for two outputs");
+    seen.push_back(path);
+    const auto is_it = [&](const LocalInput& input) { return fs::equivalent(input.path, path); };
+    if (fs::exists(path) && std::ranges::any_of(inputs, is_it)) {
+      Refuse(output, "it is an input, which would be lost");
+    }
+  }
+}
+
+PendingFile::PendingFile(const fs::path& path)
+    : path_(fs::weakly_canonical(fs::absolute(path))),
+      temporary_(path_.parent_path() / (".tomoseg-" + RandomId())),
+      file_(File::Create(temporary_)) {}
+
+PendingFile::~PendingFile() {
+  std::error_code absent;
+  fs::remove(temporary_, absent);
+}
+
+void PendingFile::Commit() {
+  // A result that replaces a private file stays private.
+  if (fs::exists(path_)) fs::permissions(temporary_, fs::status(path_).permissions());
+  file_.Sync();
+  fs::rename(temporary_, path_);
+}
+
+}  // namespace tomoseg

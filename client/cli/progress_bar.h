@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "tomoseg/v1/job.pb.h"
+
+namespace tomoseg {
+
+/// One line on standard error that is redrawn in place, if that is a terminal.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ~ProgressBar() { Clear(); }
+
+  /// The time left is worked out from when the activity began.
+  void Show(const std::string& activity, double fraction);
+  void Show(const v1::Job& job);
+  void Clear();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Draw(const std::string& activity, double fraction, std::optional<double> seconds_left);
+
+  bool is_terminal_;
+  std::string activity_;
+  Clock::time_point began_;
+  Clock::time_point drawn_;
+};
+
+/// "queued", "segmenting", "succeeded" and so on.
+std::string StatusOf(const v1::Job& job);
+
+}  // namespace tomoseg
