@@ -6,6 +6,8 @@ function(tomoseg_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} fmt::fmt GTest::gmock_main)
+  # Tests take far longer to compile than to run.
+  target_compile_options(${name}_test PRIVATE -O1)
   target_compile_definitions(${name}_test PRIVATE TOMOSEG_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY
                                                 ${PROJECT_BINARY_DIR}/tests)
@@ -13,3 +15,5 @@ function(tomoseg_test name)
 endfunction()
 
 add_subdirectory(engine)
+tomoseg_test(gpu SOURCES gpu/walks_test.cc LIBRARIES tomoseg_cpu tomoseg_gpu)
+tomoseg_test(server SOURCES server/queue_test.cc LIBRARIES tomoseg_jobs)

@@ -1,2 +1,9 @@
 tomoseg_test(core SOURCES core/geometry_test.cc LIBRARIES tomoseg_core)
 tomoseg_test(io SOURCES io/volume_file_test.cc LIBRARIES tomoseg_io)
+tomoseg_test(seeds SOURCES seeds/placement_test.cc seeds/seeding_test.cc
+             LIBRARIES tomoseg_seeds tomoseg_io)
+
+find_package(hwy REQUIRED)
+find_package(TBB REQUIRED)
+tomoseg_test(walk SOURCES walk/diffusion_test.cc walk/distribution_test.cc
+             LIBRARIES tomoseg_cpu tomoseg_cpu_executor hwy::hwy TBB::tbb)

@@ -1,0 +1,45 @@
+from types import SimpleNamespace
+
+import pytest
+from harness import Server, tomoseg
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(folder / "home"))
+        patch.delenv("TOMOSEG_SERVER", raising=False)
+        tomoseg("example", folder)
+    paths = {name: folder / f"{name}.nii.gz" for name in ("image", "seeds", "truth")}
+    return SimpleNamespace(**paths, inputs=[paths["image"], paths["seeds"]])
+
+
+@pytest.fixture(autouse=True)
+def private_store(tmp_path_factory, tmp_path, monkeypatch):
+    """Each test runs in an empty folder, with a data folder of its own."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_DATA_HOME", str(home))
+    monkeypatch.delenv("TOMOSEG_SERVER", raising=False)
+    monkeypatch.chdir(tmp_path)
+    return home / "tomoseg/private"
+
+
+@pytest.fixture
+def start_server(tmp_path_factory, monkeypatch):
+    """Starts a server that the test's commands then use."""
+    servers = []
+
+    def start(*options):
+        servers.append(Server(tmp_path_factory.mktemp("server"), *options))
+        monkeypatch.setenv("TOMOSEG_SERVER", servers[-1].address)
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture
+def server(start_server):
+    return start_server()

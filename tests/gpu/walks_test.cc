@@ -1,0 +1,32 @@
+#include <gtest/gtest.h>
+
+#include "engine/cpu/engine.h"
+#include "gpu/devices.h"
+#include "gpu/engine.h"
+#include "tests/support/scans.h"
+
+namespace tomoseg {
+namespace {
+
+// The CPU's walks are tested against the exact distribution, so these need only equal them.
+TEST(CudaWalksTest, GiveTheCpuResultBitForBit) {
+  if (GpuMemoryBytes().empty()) GTEST_SKIP() << "there is no GPU";
+  const auto cuda = MakeCudaEngine(0);
+  const auto cpu = MakeCpuEngine();
+  for (uint64_t key = 0; key < 30; ++key) {
+    const RandomScan scan(key);
+    const WalkOptions options{.walks = key < 27 ? 10 : 1000,
+                              .steps = 300,
+                              .record_every = 5,
+                              .seed_kind = key % 2 == 0 ? SeedKind::kSlices : SeedKind::kScribbles,
+                              .uncertainty = true};
+    const WalkResult expected = cpu->Walk(scan.image.View(), scan.seeds, options, {});
+    const WalkResult result = cuda->Walk(scan.image.View(), scan.seeds, options, {});
+    EXPECT_TRUE(std::ranges::equal(result.labels.voxels, expected.labels.voxels)) << key;
+    EXPECT_TRUE(std::ranges::equal(result.uncertainty->voxels, expected.uncertainty->voxels))
+        << key;
+  }
+}
+
+}  // namespace
+}  // namespace tomoseg
