@@ -1,0 +1,114 @@
+"""Times and scores `tomoseg seeded`, with Biomedisa beside it where that has been run.
+
+A case is a folder with image, seeds and truth as NIfTI, seeded in whole slices along the third
+axis. Options that this script does not know go to tomoseg, such as --walks=10 or --device=cuda.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+
+import nibabel as nib
+import numpy as np
+from numpy.typing import NDArray
+
+TOMOSEG = Path(__file__).resolve().parents[2] / "build/bin/tomoseg"
+COLUMNS = {
+    "Dice": ".3f",
+    "Command s": ".2f",
+    "Engine s": ".2f",
+    "Steps/s": ".2g",
+    "Peak MB": ".0f",
+    "Peer Dice": ".3f",
+    "Peer s": ".1f",
+    "Speed-up": ".0f",
+}
+
+
+def part(case: Path, name: str) -> Path:
+    return next(case.glob(f"{name}.nii*"))
+
+
+def read(path: Path) -> NDArray[np.uint16]:
+    return np.asarray(nib.Nifti1Image.load(path).dataobj, np.uint16)
+
+
+def score(case: Path, result: Path) -> float:
+    """The mean Dice of the seeded labels, on the slices that hold no seeds."""
+    seeds = read(part(case, "seeds"))
+    free = ~np.asarray(seeds.any(axis=(0, 1)))
+    labels, truth = (read(path)[..., free].ravel() for path in (result, part(case, "truth")))
+    found, true, both = (
+        np.bincount(voxels, minlength=65536) for voxels in (labels, truth, truth[labels == truth])
+    )
+    scored = [label for label in np.unique(seeds) if label > 0 and true[label] > 0]
+    return float(np.mean(2 * both[scored] / (found[scored] + true[scored])))
+
+
+def run_tomoseg(case: Path, options: list[str]) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        labels, report_path = Path(folder, "labels.nii.gz"), Path(folder, "report.json")
+        inputs = [part(case, "image"), part(case, "seeds")]
+        command = [TOMOSEG, "seeded", *inputs, "-o", labels, "--report", report_path]
+        start = time.perf_counter()
+        # An empty store, so that the upload is timed too.
+        process = subprocess.Popen(
+            [*command, *options], env=os.environ | {"XDG_DATA_HOME": folder}, stderr=subprocess.PIPE
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            raise SystemExit(process.communicate()[1].decode())
+        report = json.loads(report_path.read_text())
+        used = report["parameters"]
+        return {
+            "Dice": score(case, labels),
+            "Command s": seconds,
+            "Engine s": report["engine_seconds"],
+            "Steps/s": used["seeds"] * used["walks"] * used["steps"] / report["engine_seconds"],
+            # Of the largest process, if the server is private.
+            "Peak MB": usage.ru_maxrss * 1024 / 1e6,
+        }
+
+
+def peer_figures(case: Path, results: Path, our_seconds: float) -> dict[str, float]:
+    times = results / f"{case.name}.json"
+    if not times.exists():
+        return {}
+    # The time that it would take with every core busy throughout, which favours the peer.
+    seconds = json.loads(times.read_text())["cpu_seconds"] / len(os.sched_getaffinity(0))
+    dice = score(case, results / f"{case.name}.nii.gz")
+    return {"Peer Dice": dice, "Peer s": seconds, "Speed-up": seconds / our_seconds}
+
+
+def print_row(name: str, cells: list[str]) -> None:
+    print("| " + " | ".join([name, *cells]) + " |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, nargs="+")
+    parser.add_argument("--peer", type=Path, help="the folder that biomedisa_peer.py wrote")
+    arguments, options = parser.parse_known_args()
+
+    print_row("Case", list(COLUMNS))
+    print_row("---", ["---"] * len(COLUMNS))
+    scores = []
+    for case in arguments.cases:
+        row = run_tomoseg(case, options)
+        if arguments.peer:
+            row |= peer_figures(case, arguments.peer, row["Command s"])
+        print_row(
+            case.name, [f"{row[c]:{form}}" if c in row else "" for c, form in COLUMNS.items()]
+        )
+        scores.append(row["Dice"])
+    print(f"\nMean Dice {mean(scores):.3f}")
+
+
+if __name__ == "__main__":
+    main()
