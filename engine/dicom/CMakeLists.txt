@@ -1,0 +1,18 @@
+find_package(DCMTK REQUIRED CONFIG)
+find_package(PkgConfig REQUIRED)
+# Debian's CMake packages for OpenJPEG and libzip insist on their command-line tools.
+pkg_check_modules(OpenJpeg REQUIRED IMPORTED_TARGET GLOBAL libopenjp2>=2.5)
+# No program may link DCMTK::dcmjpls beside this: its older CharLS exports the same names.
+pkg_check_modules(CharLs REQUIRED IMPORTED_TARGET GLOBAL charls>=2.2)
+pkg_check_modules(LibZip REQUIRED IMPORTED_TARGET GLOBAL libzip)
+
+tomoseg_library(
+  dicom
+  SOURCES archive.cc codecs.cc dicom_file.cc frame_attributes.cc frame_decoder.cc grid.cc
+          instance.cc jpeg2000.cc resampler.cc series.cc signature.cc skipped.cc source_slices.cc
+          stack.cc upload.cc volume.cc
+  PUBLIC tomoseg_core
+  PRIVATE tomoseg_cpu_executor DCMTK::dcmdata DCMTK::dcmjpeg PkgConfig::CharLs PkgConfig::LibZip
+          PkgConfig::OpenJpeg)
+# Lets the loops that test for NaN be vectorised. It changes no result.
+target_compile_options(tomoseg_dicom PRIVATE -fno-trapping-math)

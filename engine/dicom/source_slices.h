@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/core/volume.h"
+#include "engine/dicom/archive.h"
+
+namespace tomoseg {
+
+/// One frame of a DICOM series.
+struct SourceSlice {
+  /// The centre of its first pixel, in patient space.
+  Vec3 position_mm;
+  FileOrigin origin;
+  /// Counts from 0 within the file.
+  int64_t frame = 0;
+  /// Empty if an anonymiser has removed them.
+  std::string sop_class_uid, sop_instance_uid;
+};
+
+/// The frames that a volume was made from, as plain data that can pass between processes.
+struct SourceSlices {
+  /// Columns, rows, slices and time points.
+  Shape shape;
+  /// From one column to the next, and from one row to the next, in patient space.
+  Vec3 column_step_mm, row_step_mm;
+  /// Along the slices' normal, and then in time.
+  std::vector<SourceSlice> slices;
+  std::string series_uid;
+  /// That of the first slice.
+  std::string frame_of_reference_uid;
+};
+
+/// Gives each pixel of the source slices the label of the nearest voxel, or 0 outside `labels`,
+/// which may be on any grid but must have as many time points.
+///
+/// Plane k of the result lies at `source.slices[k].position_mm`. The result's own geometry is
+/// sheared for a tilted series and only the mean for an uneven one, so it suits a SEG, which places
+/// each frame, and not a NIfTI or NRRD file.
+Volume<Label> OntoSourceSlices(const VolumeView& labels, const SourceSlices& source);
+
+}  // namespace tomoseg
