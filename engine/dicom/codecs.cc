@@ -56,8 +56,8 @@ int JpegPrecision(std::span<const std::byte> stored, const PixelFormat& format) 
     const int marker = byte(at + 1);
     if (marker >= 0xC0 && marker <= 0xC3) {
       const int precision = byte(at + 4);
-      if (precision < 2 || precision > 16 || word(at + 5) != format.rows ||
-          word(at + 7) != format.columns || byte(at + 9) != 1) {
+      if (precision < 2 || precision > 16 || !format.HasSize(word(at + 7), word(at + 5)) ||
+          byte(at + 9) != 1) {
         break;
       }
       return precision;
@@ -106,8 +106,7 @@ Samples DecompressJpegLs(std::span<const std::byte> stored, const PixelFormat& f
     charls::jpegls_decoder decoder;
     decoder.source(stored.data(), stored.size()).read_header();
     const charls::frame_info& frame = decoder.frame_info();
-    if (frame.width != format.columns || frame.height != format.rows ||
-        frame.component_count != 1) {
+    if (!format.HasSize(frame.width, frame.height) || frame.component_count != 1) {
       RefuseDamaged();
     }
     Samples samples = AllocateSamples(format, frame.bits_per_sample);

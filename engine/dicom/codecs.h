@@ -21,6 +21,7 @@ struct PixelFormat {
   bool is_signed = false;
 
   int64_t Count() const { return columns * rows; }
+  bool HasSize(int64_t width, int64_t height) const { return width == columns && height == rows; }
   /// The size of a frame, unless frames are compressed.
   std::optional<int64_t> FrameBytes() const {
     if (codec != Codec::kNone) return std::nullopt;

@@ -14,6 +14,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <mutex>
 #include <stdexcept>
 #include <string_view>
@@ -77,7 +78,7 @@ bool Attributes::Has(const DcmTagKey& tag) const {
 std::string Attributes::Text(const DcmTagKey& tag) const {
   OFString text;
   if (item_ != nullptr) item_->findAndGetOFStringArray(tag, text);
-  return {text.c_str()};  // NOLINT(readability-redundant-string-cstr): stops at a padding NUL.
+  return {text.c_str(), std::strlen(text.c_str())};  // Without a padding NUL.
 }
 
 std::string Attributes::Utf8(const DcmTagKey& tag) const {
@@ -96,12 +97,11 @@ std::string Attributes::Utf8(const DcmTagKey& tag) const {
 std::optional<double> Attributes::Number(const DcmTagKey& tag, int index) const {
   OFString text;
   if (item_ == nullptr || item_->findAndGetOFString(tag, text, index).bad()) return std::nullopt;
-  std::string_view digits = text.c_str();
-  if (digits.empty()) return std::nullopt;
-  if (digits.starts_with('+')) digits.remove_prefix(1);
+  if (text.empty()) return std::nullopt;
+  const char* begin = text.c_str() + (text[0] == '+' ? 1 : 0);
+  const char* end = begin + std::strlen(begin);  // Some writers pad with a NUL.
   double value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, value);
+  const auto [stop, error] = std::from_chars(begin, end, value);
   return error == std::errc() && stop == end && std::isfinite(value) ? value : std::nan("");
 }
 

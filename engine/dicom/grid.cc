@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <span>
 
 namespace tomoseg::dicom {
@@ -15,12 +16,9 @@ constexpr double kGapRatio = 1.5;
 
 /// The distances between neighbouring slices, along their normal.
 std::vector<double> StepsMm(const Stack& stack) {
-  const Vec3 normal = stack.frames.front()->Normal();
-  std::vector<double> steps_mm;
-  for (int64_t i = 1; i < stack.slices; ++i) {
-    steps_mm.push_back(
-        Dot(stack.frames[i]->position_mm - stack.frames[i - 1]->position_mm, normal));
-  }
+  std::vector<double> steps_mm(stack.slices - 1);
+  for (int64_t i = 0; i + 1 < stack.slices; ++i)
+    steps_mm[i] = stack.HeightMm(i + 1) - stack.HeightMm(i);
   return steps_mm;
 }
 
@@ -37,9 +35,7 @@ double FinestStepMm(std::span<const double> steps_mm) {
   }
   // The mean of its like is rid of the rounding in any one step.
   std::erase_if(sorted_mm, [&](double step_mm) { return !alike(step_mm, finest_mm); });
-  double sum_mm = 0;
-  for (const double step_mm : sorted_mm) sum_mm += step_mm;
-  return sum_mm / sorted_mm.size();
+  return std::accumulate(sorted_mm.begin(), sorted_mm.end(), 0.0) / sorted_mm.size();
 }
 
 /// The steps in which slices are missing. A long step is no gap if it belongs to a part of the
@@ -73,35 +69,31 @@ std::string DescribeGaps(const Stack& stack, std::span<const double> steps_mm,
 
 /// The step between the grid's planes, which begin and end on a slice.
 double ChoosePlaneStepMm(const Stack& stack, bool fill_gaps, std::vector<std::string>& notes) {
+  const double thickness_mm = stack.frames.front()->thickness_mm;
   if (stack.slices == 1) {
-    const double thickness_mm = stack.frames.front()->thickness_mm;
     if (thickness_mm > 0) return thickness_mm;
     notes.emplace_back("the only slice states no thickness, so 1 mm is assumed");
     return 1;
   }
   const std::vector<double> steps_mm = StepsMm(stack);
-  const double length_mm =
-      Dot(stack.frames[stack.slices - 1]->position_mm - stack.frames.front()->position_mm,
-          stack.frames.front()->Normal());
-  const double mean_mm = length_mm / steps_mm.size();
-  double drift_mm = 0;
-  const bool is_even = std::ranges::all_of(steps_mm, [&](double step_mm) {
-    drift_mm += step_mm - mean_mm;
-    return std::abs(drift_mm) <= ToleranceMm(mean_mm);
-  });
   if (const std::vector<size_t> gaps = FindGaps(stack, steps_mm); !gaps.empty()) {
     const std::string description = DescribeGaps(stack, steps_mm, gaps);
     if (!fill_gaps) {
       throw Refusal(description + ": send the missing slices, or interpolate with --fill-gaps");
     }
     notes.push_back("missing slices were interpolated: " + description);
-  } else if (is_even) {
-    return mean_mm;
+  } else if (const std::optional<double> step_mm = stack.EvenStepMm()) {
+    if (thickness_mm > 0 && *step_mm > kGapRatio * thickness_mm) {
+      notes.push_back(fmt::format("the slices are {:.4g} mm apart but only {:.4g} mm thick",
+                                  *step_mm, thickness_mm));
+    }
+    return *step_mm;
   } else {
     const auto [least_mm, most_mm] = std::ranges::minmax(steps_mm);
     notes.push_back(fmt::format(
         "the slices are {:.4g} to {:.4g} mm apart and were resampled evenly", least_mm, most_mm));
   }
+  const double length_mm = stack.HeightMm(stack.slices - 1);
   return length_mm / std::round(length_mm / FinestStepMm(steps_mm));
 }
 

@@ -95,7 +95,8 @@ void ReadIdentity(const DicomFile& file, Instance& instance) {
 std::optional<SkipReason> ReasonToSkip(const DicomFile& file, const Instance& instance) {
   const Attributes dataset = file.dataset();
   const bool may_be_scan = MayBeScan(instance.sop_class_uid);
-  if (!file.has_pixels() && !may_be_scan) return SkipReason::kNotAnImage;
+  const bool is_image = may_be_scan || instance.sop_class_uid == UID_SecondaryCaptureImageStorage;
+  if (!file.has_pixels() && !is_image) return SkipReason::kNotAnImage;
   if (HasImageType(dataset, "LOCALIZER")) return SkipReason::kLocalizer;
   if (!file.has_pixels()) return std::nullopt;
   if (instance.modality != "CT" && instance.modality != "MR") {
@@ -105,8 +106,8 @@ std::optional<SkipReason> ReasonToSkip(const DicomFile& file, const Instance& in
   }
   const bool is_placed =
       dataset.Has(DCM_ImagePositionPatient) || dataset.Has(DCM_PerFrameFunctionalGroupsSequence);
-  const bool is_grey = dataset.Text(DCM_PhotometricInterpretation).starts_with("MONOCHROME");
-  const bool is_colour = !is_grey && dataset.Has(DCM_PhotometricInterpretation);
+  const bool is_colour = dataset.Number(DCM_SamplesPerPixel) == 3 ||
+                         dataset.Text(DCM_PhotometricInterpretation) == "PALETTE COLOR";
   if (is_colour || (!is_placed && (!may_be_scan || HasImageType(dataset, "SECONDARY")))) {
     return SkipReason::kScreenshot;
   }
@@ -132,6 +133,8 @@ void ReadPixelFormat(const DicomFile& file, Instance& instance) {
   if (format.bits_allocated != 8 && format.bits_allocated != 16) {
     throw Refusal("only slices of 8 or 16 bits a pixel are supported");
   }
+  constexpr int64_t kMostPixels = int64_t{8192} * 8192;
+  if (format.Count() > kMostPixels) throw Refusal("a slice has more pixels than 8192 x 8192");
   instance.may_be_lossy = syntax->may_be_lossy || dataset.Number(DCM_LossyImageCompression) == 1;
   instance.is_monochrome1 = dataset.Text(DCM_PhotometricInterpretation) == "MONOCHROME1";
 }

@@ -72,8 +72,7 @@ Samples DecompressJpeg2000(std::span<const std::byte> stored, const PixelFormat&
   const bool has_header = opj_read_header(stream.get(), codec.get(), &header);
   const Owned<opj_image_t> image(header, opj_image_destroy);
   const auto fits = [&] {
-    return image->numcomps == 1 && image->comps[0].w == format.columns &&
-           image->comps[0].h == format.rows;
+    return image->numcomps == 1 && format.HasSize(image->comps[0].w, image->comps[0].h);
   };
   if (!has_header || !fits() || !opj_decode(codec.get(), stream.get(), image.get()) ||
       !opj_end_decompress(codec.get(), stream.get()) || !fits() ||

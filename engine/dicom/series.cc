@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -103,7 +104,11 @@ std::string FaultOf(const Instance& instance) {
 /// Takes the usable members. The series has no `first` if none of them is meant to be a slice.
 Series Gather(const Members& members) {
   Series series;
+  std::set<std::pair<std::string, std::string>> subjects;
   for (Instance* member : members) {
+    if (!member->skip || member->skip == SkipReason::kOtherModality) {
+      subjects.emplace(member->patient_id, member->modality);
+    }
     if (member->skip && member->skip != SkipReason::kUnreadable) continue;
     const auto instance = std::make_shared<const Instance>(std::move(*member));
     if (!series.first) series.first = instance;
@@ -111,14 +116,11 @@ Series Gather(const Members& members) {
       series.fault = FaultOf(*instance);
       continue;
     }
-    if (series.fault.empty() && (instance->patient_id != series.first->patient_id ||
-                                 instance->modality != series.first->modality)) {
-      series.fault = "the slices of the series differ in patient or modality";
-    }
     for (int64_t frame = 0; frame < std::ssize(instance->frames); ++frame) {
       series.frames.push_back({instance, frame});
     }
   }
+  if (subjects.size() > 1) series.fault = "the slices of the series differ in patient or modality";
   return series;
 }
 

@@ -16,6 +16,7 @@ void SamplePlane(const T* labels, const Shape& shape, int64_t time, const Affine
     for (int64_t x = 0; x < source_shape[0]; ++x, ++plane) {
       const Vec3 at = to_label(ToVec3({x, y}));
       const Point nearest = {std::llrint(at.x), std::llrint(at.y), std::llrint(at.z), time};
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 voxels are numbers.
       if (shape.Contains(nearest)) *plane = static_cast<Label>(labels[shape.Index(nearest)]);
     }
   }

@@ -35,7 +35,7 @@ std::vector<Level> SplitIntoLevels(std::vector<FrameRef> frames) {
   const Frame first = *frames.front();
   const Vec3 normal = first.Normal();
   const auto height_mm = [&](const FrameRef& frame) { return Dot(frame->position_mm, normal); };
-  std::ranges::stable_sort(frames, {}, height_mm);
+  std::ranges::sort(frames, {}, height_mm);
   const double tolerance_mm =
       ToleranceMm(first.thickness_mm > 0 ? first.thickness_mm : Norm(first.column_step_mm));
   std::vector<Level> levels;
@@ -50,13 +50,11 @@ std::vector<Level> SplitIntoLevels(std::vector<FrameRef> frames) {
 
 /// Whether some acquisition comes back after another has begun. Acquisitions that follow each other
 /// along the patient are one scan, made in steps.
-bool AcquisitionsAlternate(std::span<const Level> levels) {
+bool AcquisitionsAlternate(std::span<const FrameRef> slices) {
   std::set<std::optional<int>> seen;
-  for (size_t i = 0; i < levels.size(); ++i) {
-    const std::optional<int> acquisition = levels[i].front()->acquisition;
-    if (!seen.insert(acquisition).second && acquisition != levels[i - 1].front()->acquisition) {
-      return true;
-    }
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const std::optional<int> acquisition = slices[i]->acquisition;
+    if (!seen.insert(acquisition).second && acquisition != slices[i - 1]->acquisition) return true;
   }
   return false;
 }
@@ -82,7 +80,7 @@ std::optional<Clock> FindClock(std::span<const Level> levels) {
 }
 
 /// The step of `clock` from each frame of `level` to the next, if it is even.
-std::optional<double> EvenStep(Clock clock, const Level& level) {
+std::optional<double> EvenTimeStep(Clock clock, const Level& level) {
   constexpr double kMostJitter = 0.25;
   const auto time = [&](size_t i) { return level[i]->times[clock].value_or(std::nan("")); };
   const double step = (time(level.size() - 1) - time(0)) / (level.size() - 1);
@@ -109,12 +107,12 @@ void OrderInTime(Clock clock, std::span<Level> levels, Stack& stack) {
   if (clock == kAcquisitionTimeMs) {
     stack.notes.emplace_back("repeated slices were taken for time points, by acquisition time");
   }
-  if (!EvenStep(clock, first)) {
+  if (!EvenTimeStep(clock, first)) {
     stack.notes.emplace_back("the time points are unevenly spaced, or some are missing");
     return;
   }
   for (const Clock measured : {kCardiacDelayMs, kRespiratoryDelayMs, kAcquisitionTimeMs}) {
-    if (const std::optional<double> step_ms = EvenStep(measured, first)) {
+    if (const std::optional<double> step_ms = EvenTimeStep(measured, first)) {
       stack.time_step_s = *step_ms / 1000;
       return;
     }
@@ -122,6 +120,18 @@ void OrderInTime(Clock clock, std::span<Level> levels, Stack& stack) {
 }
 
 }  // namespace
+
+double Stack::HeightMm(int64_t slice) const {
+  return Dot(frames[slice]->position_mm - frames[0]->position_mm, frames[0]->Normal());
+}
+
+std::optional<double> Stack::EvenStepMm() const {
+  const double step_mm = HeightMm(slices - 1) / (slices - 1);
+  for (int64_t slice = 1; slice < slices; ++slice) {
+    if (std::abs(HeightMm(slice) - slice * step_mm) > ToleranceMm(step_mm)) return std::nullopt;
+  }
+  return step_mm;
+}
 
 SeveralAcquisitions::SeveralAcquisitions(std::span<const int> acquisitions)
     : Refusal(fmt::format("the series holds {} acquisitions ({}): choose one with --acquisition N",
@@ -153,15 +163,16 @@ Stack StackFrames(std::vector<FrameRef> frames) {
                     "reconstructions): send one set of them");
     }
     OrderInTime(*clock, levels, stack);
-  } else if (AcquisitionsAlternate(levels)) {
-    // MR interleaves on purpose; in CT these are two passes over the patient.
-    if (frames.front().instance->modality == "CT") {
-      RefuseMixture(frames, "the slices of different acquisitions alternate: send one of them");
-    }
-    stack.notes.emplace_back("the slices of several acquisitions were interleaved");
   }
   for (int64_t time = 0; time < stack.time_points; ++time) {
     for (const Level& level : levels) stack.frames.push_back(level[time]);
+  }
+  if (stack.time_points == 1 && AcquisitionsAlternate(stack.frames)) {
+    // MR interleaves evenly on purpose. Anything else is two passes over the patient.
+    if (frames.front().instance->modality != "MR" || !stack.EvenStepMm()) {
+      RefuseMixture(frames, "the slices of different acquisitions alternate: send one of them");
+    }
+    stack.notes.emplace_back("the slices of several acquisitions were interleaved");
   }
   return stack;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,11 @@ struct Stack {
   /// Zero if unknown or uneven.
   double time_step_s = 0;
   std::vector<std::string> notes;
+
+  /// The distance of a slice from the first, along their normal.
+  double HeightMm(int64_t slice) const;
+  /// The distance between slices, of which there are several, if only rounding makes it vary.
+  std::optional<double> EvenStepMm() const;
 };
 
 /// The refusal of frames that may make a volume for each acquisition, though not one together.

@@ -131,6 +131,7 @@ const Series& DicomUpload::Choose(const DicomOptions& options) const {
                               skipped().empty() ? "none" : Tally(skipped())));
   }
   std::vector<const Series*> chosen;
+  chosen.reserve(catalogue_.series.size());
   for (const Series& series : catalogue_.series) chosen.push_back(&series);
   // Narrows the choice, unless that would leave nothing.
   const auto keep = [&](const auto& suits) {

@@ -173,6 +173,22 @@ TEST_F(DicomGeometry, AcquisitionsJoinIfTheyFollowEachOtherButNotIfTheyAlternate
   }
 }
 
+TEST_F(DicomGeometry, MrAcquisitionsMayInterleaveButOnlyEvenly) {
+  for (const double offset_mm : {0.0, 0.3}) {
+    files_.clear();
+    for (int key = 0; key < 6; ++key) {
+      Add(With(Slice(2 * key + key % 2 * offset_mm, key),
+               {{"Modality", "MR"}, {"AcquisitionNumber", std::to_string(key % 2)}}));
+    }
+    EXPECT_THAT(Verdict(), HasSubstr(offset_mm > 0 ? "2 acquisitions" : "accepted"));
+  }
+}
+
+TEST_F(DicomGeometry, EvenSlicesThatLeaveTissueOutGetANote) {
+  AddSlices(3, {{"SliceThickness", "1"}});
+  EXPECT_THAT(Open()->notes(), HasNote("2 mm apart but only 1 mm thick"));
+}
+
 class DicomTime : public DicomTest {
  protected:
   /// Three slices at four time points, with `tag` counting from `first` by `step`.
@@ -214,6 +230,41 @@ TEST_F(DicomTime, AcquisitionTimeOrdersOneAcquisitionButDoesNotJoinSeveral) {
   AddPhases("AcquisitionTime", 101500, 3, true);
   EXPECT_THAT(Verdict(), HasSubstr("4 acquisitions (0, 1, 2, 3): choose one with --acquisition"));
   EXPECT_EQ(Values({.acquisition = 0}), SliceValues(3));
+}
+
+TEST_F(DicomTime, EnhancedFramesOfOneSliceMakeAFilm) {
+  Image image = With(Slice(0, 0), {{"NumberOfFrames", "3"}, {"SliceThickness", "8"}});
+  image.pixels.clear();
+  for (int frame = 0; frame < 3; ++frame) {
+    const int time = 2 - frame;
+    const std::string groups = fmt::format("PerFrameFunctionalGroupsSequence[{}].", frame);
+    image.tags[groups + "FrameContentSequence[0].TemporalPositionIndex"] = std::to_string(time);
+    image.tags[groups + "CardiacSynchronizationSequence[0].NominalCardiacTriggerDelayTime"] =
+        std::to_string(50 * time);
+    std::ranges::copy(Slice(0, time).pixels, std::back_inserter(image.pixels));
+  }
+  Add(image);
+  const auto volume = Open();
+  EXPECT_EQ(volume->info().shape, (Shape{{kColumns, kRows, 1, 3}}));
+  EXPECT_EQ(volume->info().geometry.SpacingMm(2), 8);
+  EXPECT_EQ(volume->info().geometry.time_step_s, 0.05);
+  EXPECT_EQ(ValuesOf(*volume), SliceValues(3));
+}
+
+TEST_F(DicomTime, EachTimePointOfATiltedSeriesIsResampledAlone) {
+  for (int key = 0; key < 6; ++key) {
+    Image image =
+        With(Slice(0, key), {{"ImagePositionPatient", Decimals(Vec3{0, 1, 2} * (key % 3))},
+                             {"TriggerTime", std::to_string(key / 3)}});
+    std::ranges::fill(image.pixels, 1024 + key / 3);
+    Add(image);
+  }
+  const Shape shape = Open()->info().shape;
+  ASSERT_EQ(shape, (Shape{{kColumns, kRows + 3, 3, 2}}));
+  const std::vector<float> values = Values();
+  for (int64_t z = 0; z < 3; ++z) {
+    for (int64_t time = 0; time < 2; ++time) EXPECT_EQ(values[shape.Index({5, 9, z, time})], time);
+  }
 }
 
 TEST_F(DicomTime, AMissingFrameIsRefused) {

@@ -172,6 +172,11 @@ TEST_F(Pixels, LossySyntaxesAreReadWithANote) {
   }
 }
 
+TEST_F(Pixels, EarlierLossyCompressionIsNoted) {
+  AddSlices(2, {{"LossyImageCompression", "01"}});
+  EXPECT_THAT(Open()->notes(), HasNote("lossy"));
+}
+
 TEST_F(Pixels, BitsOutsideTheStoredOnesAreDropped) {
   AddFlat(0b11'111111111110'01, {{"HighBit", "13"}, {"PixelRepresentation", "1"}});
   EXPECT_THAT(Values(), testing::Each(-2 - 1024));

@@ -41,7 +41,8 @@ class PublicCase : public DicomTest {
     std::vector<nlohmann::json> records;
     for (const SourceSlice& slice : source.slices) {
       for (const nlohmann::json& frame : frames) {
-        if (frame["file"] != files_[slice.origin.file].name || frame["frame"] != slice.frame + 1) {
+        if (frame["file"].get<std::string>() != files_[slice.origin.file].name ||
+            frame["frame"].get<int>() != slice.frame + 1) {
           continue;
         }
         const auto& spacing_mm = frame["pixel_spacing"];
@@ -69,12 +70,12 @@ class PublicCase : public DicomTest {
                 1e-3);
       const auto plane = std::span(values).subspan(z * info.shape.Stride(2), info.shape.Stride(2));
       if (const int64_t padded = frame["padding_pixels"]; padded == 0) {
-        EXPECT_EQ(Digest(plane), frame["hu_sha256_f32le"]);
+        EXPECT_EQ(Digest(plane), frame["hu_sha256_f32le"].get<std::string>());
       } else {  // pydicom's figures keep the padding that we turn into air.
         const double padding_hu =
             frame["padding_value"].get<double>() + frame["intercept"].get<double>();
         EXPECT_EQ(std::accumulate(plane.begin(), plane.end(), padded * (padding_hu + 1024)),
-                  frame["hu_sum"]);
+                  frame["hu_sum"].get<double>());
       }
     }
   }
@@ -135,7 +136,9 @@ TEST_F(PublicCase, ChestCtIsAcceptedWithANote) {
 }
 
 TEST_F(PublicCase, TiltedSeriesReturnToTheirSlices) {
-  for (const auto& [name, slices] : {std::pair("ge_tilt_uneven", 28), {"philips_tilt_neg", 6}}) {
+  // The planes of the uneven series lie between its slices, which blurs them.
+  for (const auto& [name, slices, error_hu] :
+       {std::tuple("ge_tilt_uneven", 28, 25.0), {"philips_tilt_neg", 6, 0.5}}) {
     Load(name);
     const auto volume = Open();
     EXPECT_THAT(volume->notes(), HasNote("18.5 degrees"));
@@ -154,8 +157,7 @@ TEST_F(PublicCase, TiltedSeriesReturnToTheirSlices) {
           frame["padding_pixels"].get<double>() * (frame["hu_min"].get<double>() + 1024);
       const double mean_hu =
           std::accumulate(plane, plane + back.shape.Stride(2), 0.0) / pixels - 1024;
-      EXPECT_NEAR(mean_hu, (frame["hu_sum"].get<double>() - padding_sum) / pixels,
-                  slices == 6 ? 0.5 : 25);
+      EXPECT_NEAR(mean_hu, (frame["hu_sum"].get<double>() - padding_sum) / pixels, error_hu);
       plane += back.shape.Stride(2);
     }
   }

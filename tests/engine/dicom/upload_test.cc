@@ -34,7 +34,9 @@ TEST_F(DicomUploads, WhatIsNoSliceIsSkippedAndListed) {
   AddSlices(4);
   AddFile("README.txt", "hello");
   Add({{{"SOPClassUID", "1.2.840.10008.5.1.4.1.1.88.67"}, {"Modality", "SR"}}});
-  Add(With(Slice(9, 9), {{"SOPClassUID", "1.2.840.10008.5.1.4.1.1.128"}, {"Modality", "PT"}}));
+  Add(With(Slice(9, 9), {{"SOPClassUID", "1.2.840.10008.5.1.4.1.1.128"},
+                         {"Modality", "PT"},
+                         {"SeriesInstanceUID", "1.2.8"}}));
   Add(With(Slice(9, 10),
            {{"SOPClassUID", "1.2.840.10008.5.1.4.1.1.7"}, {"ImagePositionPatient", ""}}));
   Add(With(Slice(9, 11), {{"ImageType", R"(ORIGINAL\PRIMARY\LOCALIZER)"}}));
@@ -106,10 +108,13 @@ TEST_F(DicomUploads, SlicesThatShareAUidAreNotResends) {
   EXPECT_THAT(Verdict(), HasSubstr("damaged"));
 }
 
-TEST_F(DicomUploads, TwoPatientsMakeNoVolume) {
-  AddSlices(2, {{"PatientID", "A"}});
-  Add(With(Slice(4, 2), {{"PatientID", "B"}}));
-  EXPECT_THAT(Verdict(), HasSubstr("differ in patient"));
+TEST_F(DicomUploads, TwoPatientsOrModalitiesMakeNoVolume) {
+  AddSlices(2);
+  for (const char* tag : {"PatientID", "Modality"}) {
+    Add(With(Slice(4, 2), {{tag, "OT"}}));
+    EXPECT_THAT(Verdict(), HasSubstr("differ in patient or modality")) << tag;
+    files_.pop_back();
+  }
 }
 
 TEST_F(DicomUploads, NothingFromAFileIsLoggedOrQuoted) {
