@@ -7,3 +7,6 @@ tomoseg_library(gpu SOURCES devices.cu engine.cu walks.cu PUBLIC tomoseg_methods
 target_compile_options(
   tomoseg_gpu
   PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;--fmad=false>")
+
+target_sources(tomoseg_gpu PRIVATE carving.cu)
+target_link_libraries(tomoseg_gpu PUBLIC tomoseg_carving)

@@ -17,3 +17,8 @@ endfunction()
 add_subdirectory(engine)
 tomoseg_test(gpu SOURCES gpu/walks_test.cc LIBRARIES tomoseg_cpu tomoseg_gpu)
 tomoseg_test(server SOURCES server/queue_test.cc LIBRARIES tomoseg_jobs)
+
+find_package(nlohmann_json REQUIRED)
+add_executable(carving_benchmark benchmarks/carving_benchmark.cc)
+target_link_libraries(carving_benchmark PRIVATE tomoseg_cpu_carving tomoseg_io fmt::fmt
+                                                nlohmann_json::nlohmann_json)
