@@ -115,7 +115,7 @@ int64_t CarvingMemoryBytes(const VolumeInfo& ct, std::span<const VertebraBox> bo
       sizeof(int16_t) + sizeof(uint32_t) + sizeof(Level) + sizeof(float) + sizeof(uint8_t);
   constexpr int64_t kMostMasks = 12;
   constexpr int64_t kPerRow = kMostMasks * sizeof(BitRow) + sizeof(Summary);
-  constexpr int64_t kPerCluster = sizeof(Cluster) + (kNeighbourSlots + 1) * sizeof(uint32_t);
+  constexpr int64_t kPerCluster = sizeof(Cluster) + (kNeighbourSlots + 2) * sizeof(uint32_t);
   // The chain's tables, and as much again for histograms, balls and other small arrays.
   constexpr int64_t kPerBox = 2 * sizeof(ChainTables);
 

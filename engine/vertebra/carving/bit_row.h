@@ -64,7 +64,7 @@ struct BitRow {
   TOMOSEG_HOST_DEVICE BitRow Grown() const { return *this | MovedUp() | MovedDown(); }
   TOMOSEG_HOST_DEVICE BitRow Shrunk() const { return *this & MovedUp() & MovedDown(); }
 
- private:
+  /// Shifted by one voxel, towards higher and towards lower x.
   TOMOSEG_HOST_DEVICE BitRow MovedUp() const {
     BitRow moved;
     for (int i = 0; i < kWords; ++i) {

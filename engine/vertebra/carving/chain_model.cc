@@ -88,11 +88,9 @@ Level KMeansThreshold(std::span<const uint32_t> histogram) {
 ChainModel InitialModel(std::span<const uint32_t> histogram) {
   const Level threshold = KMeansThreshold(histogram);
   ChainCounts counts;
-  for (uint64_t level = 0; level < kLevelCount; ++level) {
+  for (int level = 0; level < kLevelCount; ++level) {
     const int state = level >= threshold;
-    counts.transitions[state][state] += histogram[level];
-    counts.level_sum[state] += histogram[level] * level;
-    counts.level_square_sum[state] += histogram[level] * level * level;
+    counts.Add(state, state, level, histogram[level]);
   }
   ChainModel model = Estimate(counts);
   model.transition = Transitions(kInitialSwitchProbability, kInitialSwitchProbability);

@@ -64,6 +64,13 @@ struct ChainCounts {
   Counts level_sum = {}, level_square_sum = {};
   /// The steps whose most probable class differs from that of the previous iteration.
   uint64_t changed = 0;
+
+  /// Counts `steps` steps from class `from` to class `to`, each of which observes `level`.
+  TOMOSEG_HOST_DEVICE void Add(int from, int to, uint64_t level, uint64_t steps = 1) {
+    transitions[from][to] += steps;
+    level_sum[to] += steps * level;
+    level_square_sum[to] += steps * level * level;
+  }
 };
 
 /// SEM's maximisation step: the most likely model, given the classes that were drawn.

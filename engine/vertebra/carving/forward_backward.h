@@ -114,7 +114,7 @@ TOMOSEG_HOST_DEVICE inline ChainCounts DecodeSegment(const ChainTables& tables,
   Pair alpha = segment.forward;
   int previous = segment.class_before;
   for (int t = 0; t < steps; ++t) {
-    const uint64_t level = levels[t];
+    const Level level = levels[t];
     alpha = StepForward(tables, alpha, level);
     const auto probability = static_cast<float>(Normalised(Times(alpha, beta[t]))[1]);
     counts.changed += IsMostProbablyBone(probability) != IsMostProbablyBone(bone_probability[t]);
@@ -122,9 +122,7 @@ TOMOSEG_HOST_DEVICE inline ChainCounts DecodeSegment(const ChainTables& tables,
 
     const Pair ahead = Times(tables.likelihood[level], pinned_beta[t]);
     const int drawn = Draw(Times(tables.transition[previous], ahead), key, first_step + t + 1);
-    counts.transitions[previous][drawn] += 1;
-    counts.level_sum[drawn] += level;
-    counts.level_square_sum[drawn] += level * level;
+    counts.Add(previous, drawn, level);
     previous = drawn;
   }
   return counts;

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "engine/vertebra/carving/batch.h"
+#include "engine/vertebra/carving/neighbours.h"
 #include "engine/vertebra/carving/slic.h"
 
 namespace tomoseg::carving {
@@ -78,51 +79,6 @@ BufferOf<E, Summary> Summarise(const Batch<E>& batch, const Image<E>& image, con
     boxes[box] = whole;
   });
   return per_box;
-}
-
-/// Each cluster has a slot for every cell whose cluster it could touch. Clusters reach one cell
-/// beyond their own, so those lie up to three cells away, and differ in their indices modulo 7.
-inline constexpr int kNeighbourSlots = 7 * 7 * 7;
-
-TOMOSEG_HOST_DEVICE inline int NeighbourSlot(const Cells& cells, int cluster) {
-  const int row = cluster / cells.nx;
-  return cluster % cells.nx % 7 + 7 * (row % cells.ny % 7 + 7 * (row / cells.ny % 7));
-}
-
-/// For each cluster, slots that hold 1 + the index of a cluster with which it shares a voxel face,
-/// or else 0.
-template <Executor E>
-BufferOf<E, uint32_t> FindNeighbours(const Batch<E>& batch, const Mask<E>& members,
-                                     const Clustering<E>& clustering, int layer) {
-  const int64_t per_box = int64_t{clustering.per_box} * kNeighbourSlots;
-  auto neighbours = batch.template PerBox<uint32_t>(per_box);
-  uint32_t* slots = neighbours.data();
-  const BitRow* rows = members.data();
-  const uint16_t* cluster_of = clustering.cluster_of.data();
-  batch.ForEachRow([=] TOMOSEG_HOST_DEVICE(const RowSite& at) {
-    const Cells cells(at.grid, layer);
-    const auto link = [&](int from, int to) {
-      uint32_t* slot = slots + at.box * per_box + int64_t{from} * kNeighbourSlots;
-      slot += NeighbourSlot(cells, to);
-      if (E::Atomics::Peek(slot) == 0) E::Atomics::Exchange(slot, to + 1U);
-    };
-    const BitRow row = rows[at.Row()];
-    for (int axis = 0; axis < 3; ++axis) {
-      const int dx = axis == 0;
-      const int y = at.y + (axis == 1);
-      const int z = at.z + (axis == 2);
-      if (!at.grid.HasRow(y, z)) continue;
-      const BitRow next_row = rows[at.grid.Row(y, z)];
-      for (int x = 0; x + dx < at.grid.nx; ++x) {
-        const int here = cluster_of[at.Voxel() + x];
-        const int next = cluster_of[at.grid.Voxel(x + dx, y, z)];
-        if (here == next || !row[x] || !next_row[x + dx]) continue;
-        link(here, next);
-        link(next, here);
-      }
-    }
-  });
-  return neighbours;
 }
 
 /// The vertebral predicate (Eq. 5), for each cluster: it is bone, or lies inside a neighbour for

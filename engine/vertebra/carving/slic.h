@@ -40,7 +40,7 @@ struct Cluster {
 };
 
 /// Sums over a cluster's voxels: integers, so that the order of adding does not matter. A cluster
-/// has at most (2S + 1)^3 voxels, so none overflows.
+/// has at most (3S)^3 voxels, so none overflows.
 struct ClusterSums {
   uint32_t count, x, y, z, above_lowest_hu;
 
