@@ -8,3 +8,4 @@ find_package(TBB REQUIRED)
 tomoseg_test(walk SOURCES walk/diffusion_test.cc walk/distribution_test.cc
              LIBRARIES tomoseg_cpu tomoseg_cpu_executor hwy::hwy TBB::tbb)
 add_subdirectory(dicom)
+add_subdirectory(vertebra/carving)
