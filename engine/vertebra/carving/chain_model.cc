@@ -86,7 +86,7 @@ Level KMeansThreshold(std::span<const uint32_t> histogram) {
 }
 
 ChainModel InitialModel(std::span<const uint32_t> histogram) {
-  const Level threshold = KMeansThreshold(histogram);
+  const int threshold = KMeansThreshold(histogram);
   ChainCounts counts;
   for (int level = 0; level < kLevelCount; ++level) {
     const int state = level >= threshold;

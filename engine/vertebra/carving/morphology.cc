@@ -16,7 +16,7 @@ std::vector<BallRow> Ball(double diameter_mm) {
       if (reach_squared >= 0) rows.push_back({dy, dz, static_cast<int>(std::sqrt(reach_squared))});
     }
   }
-  std::ranges::stable_sort(rows, std::greater(), &BallRow::reach);
+  std::ranges::sort(rows, std::greater(), &BallRow::reach);
   return rows;
 }
 

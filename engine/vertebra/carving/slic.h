@@ -24,7 +24,7 @@ struct Cells {
   int nx, ny, nz;
 
   TOMOSEG_HOST_DEVICE Cells(const BoxGrid& grid, int layer)
-      : step(static_cast<int>(ClusterStepMm(layer) / kVoxelMm + 0.5)),
+      : step(static_cast<int>(std::round(ClusterStepMm(layer) / kVoxelMm))),
         nx((grid.nx + step - 1) / step),
         ny((grid.ny + step - 1) / step),
         nz((grid.nz + step - 1) / step) {}

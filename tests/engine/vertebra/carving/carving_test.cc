@@ -8,12 +8,10 @@
 #include "engine/vertebra/carving/pipeline.h"
 #include "tests/engine/vertebra/carving/phantom.h"
 
-namespace tomoseg {
+extern template tomoseg::Volume<tomoseg::Label> tomoseg::CarveVertebrae(
+    CpuExecutor&, const VolumeView&, std::span<const VertebraBox>, const Progress&);
 
-extern template Volume<Label> CarveVertebrae(CpuExecutor&, const VolumeView&,
-                                             std::span<const VertebraBox>, const Progress&);
-
-namespace carving {
+namespace tomoseg::carving {
 namespace {
 
 /// Works backwards on one thread, borrows by copying as a GPU does, and counts its memory.
@@ -120,10 +118,9 @@ TEST(Carving, HoldsWhereTheBoxReachesOutsideTheScan) {
 
 TEST(Carving, GivesContestedVoxelsToTheNearestCentre) {
   const Phantom phantom = TwoVertebrae();
-  std::vector<VertebraBox> boxes;
-  for (const PhantomVertebra& vertebra : phantom.vertebrae) {  // Each takes in part of the other.
-    boxes.push_back(UprightBox(vertebra.pose({-24, -33, -25}), {48, 66, 50}, vertebra.label));
-  }
+  // Each box takes in part of the other vertebra.
+  const std::vector boxes = {UprightBox({-24, -33, -10}, {48, 66, 50}, 101),
+                             UprightBox({-24, -33, -40}, {48, 66, 50}, 102)};
   const auto scan = phantom.Scan();
   const Volume<Label> upper = Carve(scan.View(), {boxes[0]});
   const Volume<Label> lower = Carve(scan.View(), {boxes[1]});
@@ -202,5 +199,4 @@ TEST(Carving, ReportsRisingProgressAndCanBeCancelled) {
 }
 
 }  // namespace
-}  // namespace carving
-}  // namespace tomoseg
+}  // namespace tomoseg::carving
