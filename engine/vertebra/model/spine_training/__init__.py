@@ -1,0 +1,1 @@
+"""Trains the network that finds and separates vertebrae. README.md is the model card."""
