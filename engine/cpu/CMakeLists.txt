@@ -5,3 +5,8 @@ tomoseg_library(cpu SOURCES engine.cc walks.cc PUBLIC tomoseg_methods
                 PRIVATE tomoseg_cpu_executor hwy::hwy)
 # Processors without AVX2 use the portable form.
 target_compile_definitions(tomoseg_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
+# oneDNN's own CMake package asks for OpenCL's development files, which its CPU engine does not need.
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+tomoseg_library(cpu_network SOURCES convolutions.cc PUBLIC tomoseg_vertebra
+                PRIVATE tomoseg_cpu_executor ${DNNL_LIBRARY} OpenMP::OpenMP_CXX)

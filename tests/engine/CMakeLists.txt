@@ -1,2 +1,8 @@
 tomoseg_test(core SOURCES core/geometry_test.cc LIBRARIES tomoseg_core)
 tomoseg_test(io SOURCES io/volume_file_test.cc LIBRARIES tomoseg_io)
+tomoseg_test(
+  vertebra
+  SOURCES vertebra/chain_test.cc vertebra/ct_check_test.cc vertebra/levels_test.cc
+          vertebra/measures_test.cc vertebra/network_test.cc vertebra/ops_test.cc
+          vertebra/scans_test.cc
+  LIBRARIES tomoseg_cpu_network tomoseg_gpu_network tomoseg_gpu tomoseg_regions tomoseg_io)

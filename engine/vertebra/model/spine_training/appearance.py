@@ -37,7 +37,7 @@ def _vary_bone(hu: Tensor, vertebra: Tensor, random: Generator) -> Tensor:
 
 def _add_contrast(hu: Tensor, vertebra: Tensor, random: Generator) -> Tensor:
     """Brightens the soft tissue in an upright ellipsoid, like a vessel or an organ."""
-    radius_mm = random.uniform(4, 20)
+    radius_mm = 4 + 30 * random.random() ** 2
     centre = random.uniform(0, hu.shape)
     vessel = _ellipsoid(hu.shape, centre, (random.uniform(20, 150), radius_mm, radius_mm))
     soft_tissue = (hu / 30 + 1).clamp(0, 1) * (1 - vertebra)
@@ -111,7 +111,7 @@ def _ellipsoid(shape: torch.Size, centre: np.ndarray, radii_mm: tuple[float, ...
         ((torch.arange(side) - at) * VOXEL_MM / radius).square()
         for side, at, radius in zip(shape, centre, radii_mm, strict=True)
     )
-    return ((1.2 - z[:, None, None] - y[:, None] - x) * 2.5).clamp_(0, 1)
+    return torch.clamp((1.2 - z[:, None, None] - y[:, None] - x) * 2.5, 0, 1)
 
 
 def _point_in(vertebra: Tensor, random: Generator) -> np.ndarray:

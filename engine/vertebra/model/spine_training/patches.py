@@ -1,8 +1,9 @@
 """Cuts randomly placed, turned, scaled and warped patches out of scans."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
@@ -11,12 +12,14 @@ from torch.nn import functional
 
 from spine_training.appearance import vary_appearance
 from spine_training.network import AIR_HU, OFFSET_UNIT_MM, VOXEL_MM, to_cells
-from spine_training.scans import LAST_CERVICAL, UNKNOWN, Scan
+from spine_training.scans import AXIS, LAST_CERVICAL, UNKNOWN, Scan
+
+T = TypeVar("T")
 
 PATCH_SHAPE = (56, 64, 56)  # z, y, x
 _HALF_SIZE_MM = torch.tensor(PATCH_SHAPE[::-1]) * VOXEL_MM / 2
-_OTHER_BONE_SHARE = 0.17
-_NECK_SHARE = 0.3
+_OTHER_BONE_SHARE = 0.15
+_NECK_SHARE = 0.34
 
 
 class Patch(NamedTuple):
@@ -32,7 +35,7 @@ class Patch(NamedTuple):
 def draw_patch(scans: list[Scan], random: Generator) -> Patch:
     scan, centre, zoom = _draw_place(scans, random)
     to_patient = _draw_pose(zoom, random)
-    warp = torch.tensor(random.normal(0, random.uniform(0, 0.055), (1, 3, 6, 4, 4))).float()
+    warp = torch.tensor(random.normal(0, random.uniform(0.01, 0.065), (1, 3, 6, 4, 4))).float()
     cells = _lattice(tuple(side // 2 for side in PATCH_SHAPE))
 
     # Warping a coarse lattice and enlarging that is much cheaper than warping every voxel.
@@ -61,19 +64,28 @@ def _draw_place(scans: list[Scan], random: Generator) -> tuple[Scan, Tensor, flo
     """A scan, a point in it, and how much larger than life the patch shows it."""
     vertebrae = [(s, v) for s in scans for v in s.vertebra_points if s.centroids[v, 0].isfinite()]
     necks = [(s, v) for s, v in vertebrae if v <= LAST_CERVICAL]
+    necks += [(s, v) for s, v in necks if v <= AXIS]  # These two are like no other vertebra.
     zoom = math.exp(random.uniform(-0.27, 0.27))
-    if random.random() < _OTHER_BONE_SHARE:
-        shares = torch.tensor([len(s.other_bone_points) for s in scans]).double() ** 0.3
-        scan = scans[random.choice(len(scans), p=(shares / shares.sum()).numpy())]
-        points = scan.other_bone_points
+    if random.random() < _OTHER_BONE_SHARE and any(len(s.other_bone_points) for s in scans):
+        scan = _choose(scans, [len(s.other_bone_points) ** 0.3 for s in scans], random)
+        point = scan.other_bone_points[random.integers(len(scan.other_bone_points))]
     else:
         choices = necks if necks and random.random() < _NECK_SHARE else vertebrae
-        scan, label = choices[random.integers(len(choices))]
+        scan, label = _choose(
+            choices, [s.trust * len(s.vertebra_points[v]) ** 0.5 for s, v in choices], random
+        )
         points = scan.vertebra_points[label]
+        # Leaning towards the centroid keeps more of the spine in the patch.
+        point = points[random.integers(len(points))].lerp(
+            scan.centroids[label], random.random() ** 2
+        )
         if label <= LAST_CERVICAL:
             zoom *= 1.15  # The engine magnifies necks.
-    shift_mm = torch.tensor(random.normal(0, 6, 3)).float()
-    return scan, points[random.integers(len(points))] + shift_mm, zoom
+    return scan, point + torch.tensor(random.normal(0, 6, 3)).float(), zoom
+
+
+def _choose(choices: list[T], weights: list[float], random: Generator) -> T:
+    return choices[random.choice(len(choices), p=np.divide(weights, sum(weights)))]
 
 
 def _draw_pose(zoom: float, random: Generator) -> Tensor:
@@ -95,7 +107,7 @@ def _enlarge(knots: Tensor, shape: tuple[int, ...]) -> Tensor:
         at = (torch.arange(side) + 0.5) / side * (count - 1)
         weights.append((1 - (at[:, None] - torch.arange(count)).abs()).clamp(min=0))
     planes = torch.einsum("yj,ijxc->iyxc", weights[1], weights[2] @ knots)
-    return torch.tensordot(weights[0], planes, 1)
+    return (weights[0] @ planes.flatten(1)).view(*shape, 3)
 
 
 def _unwarp(points: Tensor, warp: Tensor) -> Tensor:

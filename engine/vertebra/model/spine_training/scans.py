@@ -16,7 +16,7 @@ from spine_training.network import AIR_HU
 Array = NDArray[Any]
 
 UNKNOWN = 255  # In a mask: a voxel to leave out of the loss.
-ATLAS, LAST_CERVICAL, L5, L6, SACRUM, COCCYX = 1, 7, 24, 25, 26, 27
+ATLAS, AXIS, LAST_CERVICAL, L5, L6, SACRUM, COCCYX = 1, 2, 7, 24, 25, 26, 27
 _BONE_HU = 150
 
 
@@ -31,6 +31,7 @@ class Scan:
     centroids: Tensor  # By label; NaN where the scan cuts off much of the vertebra.
     vertebra_points: dict[int, Tensor]
     other_bone_points: Tensor
+    trust: float  # Scales how often its vertebrae are drawn: half, if its mask admits to doubt.
 
 
 def find_scans(folder: Path) -> list[tuple[Path, Path]]:
@@ -84,6 +85,7 @@ def prepare_scan(hu: Array, mask: Array, to_patient: Array) -> Scan:
         centroids=centroids,
         vertebra_points=points,
         other_bone_points=_to_points(other_bone, to_patient),
+        trust=0.5 if (mask == UNKNOWN).any() else 1,
     )
 
 
@@ -98,11 +100,12 @@ def _nearly_whole(voxels: dict[int, Array], shape: tuple[int, ...]) -> list[int]
     return whole
 
 
-def _beyond_ends(owner: Array, gap_mm: Array, points: dict[int, Tensor], to_patient: Array) -> Array:
+def _beyond_ends(
+    owner: Array, gap_mm: Array, points: dict[int, Tensor], to_patient: Array
+) -> Array:
     """Where a vertebra may lie unlabelled: VerSe skips those that a scan shows only in part."""
-    indices = np.indices(owner.shape, sparse=True)
-    height_mm = sum(i * step for i, step in zip(indices, to_patient[2, :3], strict=True))
-    height_mm = height_mm + to_patient[2, 3]
+    x, y, z = (np.arange(owner.shape[axis]) * to_patient[2, axis] for axis in range(3))
+    height_mm = x[:, None, None] + y[:, None] + z + to_patient[2, 3]
     centre_mm = {label: float(at[:, 2].mean()) for label, at in points.items()}
     top, *_ = by_height = sorted(centre_mm, key=lambda label: -centre_mm[label])
     bottom = by_height[-1]
