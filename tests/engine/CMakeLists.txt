@@ -9,3 +9,9 @@ tomoseg_test(walk SOURCES walk/diffusion_test.cc walk/distribution_test.cc
              LIBRARIES tomoseg_cpu tomoseg_cpu_executor hwy::hwy TBB::tbb)
 add_subdirectory(dicom)
 add_subdirectory(vertebra/carving)
+tomoseg_test(
+  vertebra
+  SOURCES vertebra/chain_test.cc vertebra/ct_check_test.cc vertebra/levels_test.cc
+          vertebra/measures_test.cc vertebra/network_test.cc vertebra/ops_test.cc
+          vertebra/scans_test.cc
+  LIBRARIES tomoseg_cpu_network tomoseg_gpu_network tomoseg_gpu tomoseg_regions tomoseg_io)
