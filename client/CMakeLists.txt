@@ -1,7 +1,9 @@
 tomoseg_library(client SOURCES client.cc private_server.cc PUBLIC tomoseg_services tomoseg_base)
 
+find_package(nlohmann_json REQUIRED)
 tomoseg_program(
   tomoseg
-  SOURCES cli/commands.cc cli/files.cc cli/main.cc cli/progress_bar.cc cli/session.cc
-  LIBRARIES tomoseg_client)
+  SOURCES cli/boxes.cc cli/commands.cc cli/files.cc cli/main.cc cli/progress_bar.cc cli/session.cc
+          cli/summary.cc
+  LIBRARIES tomoseg_client nlohmann_json::nlohmann_json)
 add_dependencies(tomoseg tomoseg-server)

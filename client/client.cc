@@ -163,6 +163,7 @@ v1::Job Client::Submit(v1::JobSpec spec, std::span<const LocalInput> inputs,
       done += blob.size();
       v1::Input& added = *request.mutable_spec()->add_inputs();
       added.set_role(input.role);
+      added.set_name(input.name);
       added.set_digest(blob.digest());
     }
     try {

@@ -39,6 +39,8 @@ struct ClientOptions {
 struct LocalInput {
   std::string role;
   std::filesystem::path path;
+  /// See Input.name in spec.proto.
+  std::string name;
 };
 
 /// A connection to a server that outlasts broken streams and restarts: each method repeats or

@@ -6,22 +6,14 @@ if(TOMOSEG_CUDA AND CUDNN_INCLUDE_DIR)
   tomoseg_library(gpu_network SOURCES convolutions.cu PUBLIC tomoseg_vertebra
                   PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
   target_include_directories(tomoseg_gpu_network SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
-  target_compile_options(tomoseg_gpu_network
-                         PRIVATE --extended-lambda --expt-relaxed-constexpr --fmad=false)
 else()
   message(STATUS "No CUDA or no cudnn.h: vertebrae will be found on the CPU only")
   tomoseg_library(gpu_network SOURCES without_cudnn.cc PUBLIC tomoseg_vertebra)
 endif()
 
-if(NOT TOMOSEG_CUDA)
-  tomoseg_library(gpu SOURCES without_cuda.cc PUBLIC tomoseg_methods)
-  return()
+if(TOMOSEG_CUDA)
+  tomoseg_library(gpu SOURCES carving.cu devices.cu engine.cu walks.cu
+                  PUBLIC tomoseg_methods tomoseg_gpu_network PRIVATE CUDA::cudart_static)
+else()
+  tomoseg_library(gpu SOURCES without_cuda.cc PUBLIC tomoseg_methods tomoseg_gpu_network)
 endif()
-
-tomoseg_library(gpu SOURCES devices.cu engine.cu walks.cu PUBLIC tomoseg_methods PRIVATE CUDA::cudart_static)
-target_compile_options(
-  tomoseg_gpu
-  PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr;--fmad=false>")
-
-target_sources(tomoseg_gpu PRIVATE carving.cu)
-target_link_libraries(tomoseg_gpu PUBLIC tomoseg_carving)

@@ -15,6 +15,7 @@ class CudaEngine final : public EngineOn<CudaExecutor> {
   }
 
   std::string Hardware() const override { return properties_.name; }
+  std::unique_ptr<Network> MakeNetwork() override { return MakeCudaNetwork(); }
 
  private:
   cudaDeviceProp properties_{};

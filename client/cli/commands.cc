@@ -10,7 +10,9 @@
 
 #include "base/error.h"
 #include "base/sha256.h"
+#include "client/cli/boxes.h"
 #include "client/cli/files.h"
+#include "client/cli/summary.h"
 
 namespace tomoseg {
 namespace {
@@ -83,7 +85,7 @@ void Save(Session& session, const v1::Job& job, const Destinations& destinations
   }
   if (!report.empty()) files.emplace_back(report).file().Append(AsBytes(ToJson(job.report())));
   for (PendingFile& file : files) file.Commit();
-  for (const std::string& note : job.report().notes()) fmt::print(stderr, "note: {}\n", note);
+  PrintNotes(job.report());
 }
 
 }  // namespace
@@ -99,16 +101,33 @@ void RunJob(Arguments arguments) {
   if (!arguments.output.empty()) spec.set_format(FormatOf(arguments.output));
   if (!arguments.uncertainty.empty()) spec.mutable_seeded()->set_uncertainty(true);
 
+  if (!arguments.boxes.empty()) ReadBoxes(arguments.boxes, *spec.mutable_vertebrae());
+
   if (arguments.detach) {
     if (arguments.server.empty()) {
       throw Refusal("--detach needs --server, since a private server ends with its command");
     }
     fmt::print("{}\n", Session(arguments.server).Submit(spec, files).id());
+    if (!(arguments.output.empty() && arguments.preview.empty() && arguments.report.empty() &&
+          arguments.uncertainty.empty())) {
+      fmt::print(stderr, "note: no file is written until `tomoseg jobs fetch`\n");
+    }
     return;
   }
   const Destinations destinations = DestinationsOf(arguments, files);
+  arguments.inputs["boxes"] = arguments.boxes;  // So that a refusal can name the file.
   Session session(arguments.server);
   Save(session, session.Run(spec, files, arguments.inputs), destinations, arguments.report);
+}
+
+void Inspect(Arguments arguments) {
+  const std::vector<LocalInput> files = FilesOf("image", arguments.inputs.at("image"));
+  if (!arguments.report.empty()) CheckOutputs({&arguments.report, 1}, files);
+  arguments.spec.mutable_inspect();
+  Session session(arguments.server);
+  const v1::Job job = session.Run(arguments.spec, files, arguments.inputs);
+  PrintContents(job.report(), files);
+  Save(session, job, {}, arguments.report);
 }
 
 void WriteExample(Arguments arguments) {

@@ -14,6 +14,7 @@ struct Arguments {
   bool detach = false;
   v1::JobSpec spec;
   InputPaths inputs;
+  std::filesystem::path boxes;
   std::string job_id;
 
   /// The job's main output; for `example`, a folder.
@@ -27,6 +28,7 @@ struct Arguments {
 
 /// Any command that makes one job with one main output.
 void RunJob(Arguments arguments);
+void Inspect(Arguments arguments);
 void WriteExample(Arguments arguments);
 
 void ListJobs(const Arguments& arguments);

@@ -50,9 +50,23 @@ fs::path DataFileOf(const fs::path& header) {
   return {};
 }
 
+std::vector<LocalInput> FilesIn(const std::string& role, const fs::path& folder) try {
+  std::vector<LocalInput> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    if (entry.is_directory()) continue;
+    files.push_back({role, Readable(entry.path()), entry.path().lexically_relative(folder)});
+  }
+  if (files.empty()) Refuse(folder, "the folder holds no files");
+  std::ranges::sort(files, {}, &LocalInput::name);
+  return files;
+} catch (const fs::filesystem_error& error) {
+  Refuse(folder, error.code().message());
+}
+
 }  // namespace
 
 std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
+  if (std::error_code absent; fs::is_directory(path, absent)) return FilesIn(role, path);
   std::vector<LocalInput> files = {{role, Readable(path)}};
   if (EndsIn(path, ".mhd") || EndsIn(path, ".nhdr")) {
     if (const fs::path data = DataFileOf(path); !data.empty()) {

@@ -12,7 +12,8 @@
 
 namespace tomoseg {
 
-/// The files that make up the input at `path`: itself, or a detached header and its data.
+/// The files that make up the input at `path`: itself, a detached header and its data, or all in
+/// a folder and below it.
 std::vector<LocalInput> FilesOf(const std::string& role, const std::filesystem::path& path);
 
 /// The format that the ending of `path` chooses.

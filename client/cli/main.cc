@@ -52,6 +52,23 @@ void AddInput(CLI::App& command, Arguments& arguments, const std::string& name,
   command.add_option_function<std::string>(name, set, help)->required()->type_name("");
 }
 
+/// The image, and the options that choose a volume if it is DICOM.
+void AddImage(CLI::App& command, Arguments& arguments, const std::string& name) {
+  AddInput(command, arguments, name, "image",
+           "NIfTI, NRRD, MetaImage, or DICOM as a file, folder or zip");
+  const auto choice = [&arguments] { return arguments.spec.mutable_dicom(); };
+  command
+      .add_option_function<std::string>(
+          "--series", [=](const std::string& uid) { choice()->set_series_uid(uid); },
+          "The DICOM series, if there are several")
+      ->type_name("UID");
+  AddNumber(
+      command, "--acquisition", 0, [=](uint32_t number) { choice()->set_acquisition(number); },
+      "The acquisition within it, if several overlap");
+  command.add_flag_callback(
+      "--fill-gaps", [=] { choice()->set_fill_gaps(true); }, "Interpolate missing DICOM slices");
+}
+
 void AddOutputs(CLI::App& command, Arguments& arguments) {
   command.add_option("-o,--output", arguments.output, "The labels: .nii.gz, .nii, .nrrd or .mha")
       ->type_name("OUT");
@@ -85,7 +102,7 @@ void AddSeeded(CLI::App& app, Arguments& arguments) {
   using Spec = v1::SeededSpec;
   CLI::App& command = *app.add_subcommand("seeded", "Segment from labelled slices or scribbles");
   const auto spec = [&arguments] { return arguments.spec.mutable_seeded(); };
-  AddInput(command, arguments, "IMAGE", "image", "NIfTI, NRRD or MetaImage; 2D, 3D or 4D");
+  AddImage(command, arguments, "IMAGE");
   AddInput(command, arguments, "SEEDS", "seeds", "Labels from 0 to 65,535");
   AddOutputs(command, arguments);
   AddUncertainty(command, arguments);
@@ -130,9 +147,40 @@ void AddSeeded(CLI::App& app, Arguments& arguments) {
   });
 }
 
+void AddVertebrae(CLI::App& app, Arguments& arguments) {
+  using Spec = v1::VertebraeSpec;
+  CLI::App& command = *app.add_subcommand("vertebrae", "Segment each vertebra in a CT");
+  const auto spec = [&arguments] { return arguments.spec.mutable_vertebrae(); };
+  AddImage(command, arguments, "CT");
+  AddOutputs(command, arguments);
+  AddChoice<Spec::Method>(
+      command, "--method", {{"auto", Spec::METHOD_AUTO}, {"carving", Spec::METHOD_CARVING}},
+      [=](auto method) { spec()->set_method(method); }, "");
+  command.add_option("--boxes", arguments.boxes, "Where to carve, in patient millimetres")
+      ->type_name("FILE.json");
+  command
+      .add_option_function<std::string>(
+          "--top-level", [=](const std::string& level) { spec()->set_top_level(level); },
+          "The highest vertebra that the scan shows nearly whole, such as T1")
+      ->type_name("LEVEL");
+  command
+      .add_option_function<std::string>(
+          "--bottom-level", [=](const std::string& level) { spec()->set_bottom_level(level); },
+          "The lowest, such as L5")
+      ->type_name("LEVEL");
+  command.callback([=, &arguments] {
+    spec();
+    RunJob(arguments);
+  });
+}
+
 void AddFileCommands(CLI::App& app, Arguments& arguments) {
+  CLI::App& inspect = *app.add_subcommand("inspect", "Say what a file, folder or zip holds");
+  AddInput(inspect, arguments, "FILE", "image", "");
+  inspect.callback([&] { Inspect(arguments); });
+
   CLI::App& convert = *app.add_subcommand("convert", "Write a volume in another format");
-  AddInput(convert, arguments, "IN", "image", "");
+  AddImage(convert, arguments, "IN");
   convert.add_option("OUT", arguments.output, ".nii.gz, .nii, .nrrd or .mha")->required();
   convert.callback([&] {
     arguments.spec.mutable_convert();
@@ -182,6 +230,7 @@ void Run(int argc, char** argv) {
   app.footer("See `tomoseg --help` for the options that all commands share.");
   AddCommonOptions(app, arguments);
   AddSeeded(app, arguments);
+  AddVertebrae(app, arguments);
   AddFileCommands(app, arguments);
   AddJobCommands(app, arguments);
   app.footer("Exit codes: 0 done, 2 the input or usage was refused, 1 anything else.");

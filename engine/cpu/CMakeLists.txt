@@ -2,7 +2,7 @@ tomoseg_library(cpu_executor SOURCES executor.cc PUBLIC tomoseg_core PRIVATE TBB
 
 find_package(hwy REQUIRED)
 tomoseg_library(cpu SOURCES engine.cc walks.cc PUBLIC tomoseg_methods
-                PRIVATE tomoseg_cpu_executor hwy::hwy)
+                PRIVATE tomoseg_cpu_executor tomoseg_cpu_carving tomoseg_cpu_network hwy::hwy)
 # Processors without AVX2 use the portable form.
 target_compile_definitions(tomoseg_cpu PRIVATE "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
 tomoseg_library(cpu_carving SOURCES carving.cc PUBLIC tomoseg_carving tomoseg_cpu_executor)

@@ -10,6 +10,7 @@ namespace {
 class CpuEngine final : public EngineOn<CpuExecutor> {
  public:
   std::string Hardware() const override { return WalkInstructionSet(); }
+  std::unique_ptr<Network> MakeNetwork() override { return MakeCpuNetwork(); }
 };
 
 }  // namespace

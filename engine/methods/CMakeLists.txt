@@ -1,2 +1,1 @@
-add_library(tomoseg_methods INTERFACE)
-target_link_libraries(tomoseg_methods INTERFACE tomoseg_walk)
+tomoseg_library(methods SOURCES vertebrae.cc PUBLIC tomoseg_walk tomoseg_vertebra tomoseg_carving)

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 
 #include "engine/core/progress.h"
 #include "engine/core/volume.h"
 #include "engine/seeds/seed.h"
+#include "engine/vertebra/carving/carving.h"
+#include "engine/vertebra/network.h"
 #include "engine/walk/options.h"
 #include "engine/walk/result.h"
 
@@ -23,6 +26,11 @@ class Engine {
   /// See SegmentByWalks.
   virtual WalkResult Walk(const VolumeView& image, std::span<const Seed> seeds,
                           const WalkOptions& options, const Progress& progress) = 0;
+  /// See CarveVertebrae.
+  virtual Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,
+                              const Progress& progress) = 0;
+  /// The network that finds vertebrae.
+  virtual std::unique_ptr<Network> MakeNetwork() = 0;
 };
 
 }  // namespace tomoseg

@@ -14,6 +14,11 @@ class EngineOn : public Engine {
     return SegmentByWalks(executor_, image, seeds, options, progress);
   }
 
+  Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,
+                      const Progress& progress) override {
+    return CarveVertebrae(executor_, ct, boxes, progress);
+  }
+
  private:
   E executor_;
 };

@@ -15,9 +15,9 @@ Point Nearest(Vec3 at, int64_t time) {
   return {round(at.x), round(at.y), round(at.z), time};
 }
 
-/// Whether the geometry is only what a program fills in when it is given a bare array.
+/// Whether the geometry is only what a program fills in when it is given a bare array, and perhaps
+/// the spacing of `other`.
 bool IsPlaceholder(const Geometry& geometry, const Geometry& other) {
-  if (geometry.known != Geometry::Known::kPlacement) return true;
   const Affine& affine = geometry.to_patient;
   if (affine.origin != Vec3{}) return false;
   // The identity of NIfTI's RAS has x and y negative in LPS.
@@ -50,6 +50,18 @@ bool IsIdentity(const Affine& to_image, const Shape& shape) {
   return shift < 0.4;
 }
 
+/// Whether the seeds fill the same box as the image, in whatever order of axes.
+bool FillsImage(const Affine& to_image, const Shape& seeds, const Shape& image) {
+  const Vec3 half = {0.5, 0.5, 0.5};
+  const Vec3 a = to_image(half * -1);
+  const Vec3 b = to_image(ToVec3(seeds.size) - half);
+  for (int axis = 0; axis < 3; ++axis) {
+    if (std::abs(std::min(a[axis], b[axis]) + 0.5) > 0.1) return false;
+    if (std::abs(std::max(a[axis], b[axis]) + 0.5 - image[axis]) > 0.1) return false;
+  }
+  return true;
+}
+
 /// Whether some axis of the seeds drifts across a plane of the image from end to end.
 bool IsOblique(const Affine& to_image, const Shape& shape) {
   for (int axis = 0; axis < 3; ++axis) {
@@ -71,26 +83,32 @@ std::optional<Affine> SeedsToImage(const VolumeInfo& seeds, const VolumeInfo& im
   const Geometry& from = seeds.geometry;
   const Geometry& to = image.geometry;
 
-  if (std::equal(&seeds.shape.size[0], &seeds.shape.size[kTimeAxis], image.shape.size.begin())) {
-    for (const Affine& a : {from.to_patient, from.to_scanner.value_or(from.to_patient)}) {
-      for (const Affine& b : {to.to_patient, to.to_scanner.value_or(to.to_patient)}) {
-        if (IsIdentity(between(a, b), seeds.shape)) return std::nullopt;
-      }
+  const bool same_size =
+      std::equal(&seeds.shape.size[0], &seeds.shape.size[kTimeAxis], image.shape.size.begin());
+  for (const Affine& a : {from.to_patient, from.to_scanner.value_or(from.to_patient)}) {
+    for (const Affine& b : {to.to_patient, to.to_scanner.value_or(to.to_patient)}) {
+      if (same_size && IsIdentity(between(a, b), seeds.shape)) return std::nullopt;
     }
-    if (IsPlaceholder(from, to) || to.known != Geometry::Known::kPlacement) {
-      notes.emplace_back("the seeds were placed by index, as a file has no geometry of its own");
-      return std::nullopt;
-    }
-  } else if (const Geometry bare; from.known != Geometry::Known::kPlacement ||
-                                  to.known != Geometry::Known::kPlacement ||
-                                  (IsPlaceholder(from, bare) && !IsPlaceholder(to, bare))) {
-    throw Refusal(
-        fmt::format("the seeds are {} and the image is {}, with no geometry to place "
-                    "one in the other",
-                    ToString(seeds.shape), ToString(image.shape)));
   }
-  notes.emplace_back("the seeds lie on another grid and were placed by physical position");
-  return between(from.to_patient, to.to_patient);
+
+  const Affine physical = between(from.to_patient, to.to_patient);
+  const bool both_placed =
+      from.known == Geometry::Known::kPlacement && to.known == Geometry::Known::kPlacement;
+  // A geometry that looks like a placeholder is meant if the image has one too, or it fits exactly.
+  const bool has_geometry =
+      both_placed && (!IsPlaceholder(from, to) || FillsImage(physical, seeds.shape, image.shape) ||
+                      (!same_size && IsPlaceholder(to, to)));
+  if (has_geometry) {
+    notes.emplace_back("the seeds lie on another grid and were placed by physical position");
+    return physical;
+  }
+  if (!same_size) {
+    throw Refusal(fmt::format(
+        "the seeds are {} and the image is {}, with no geometry to place one in the other",
+        ToString(seeds.shape), ToString(image.shape)));
+  }
+  notes.emplace_back("the seeds were placed by index, as a file has no geometry of its own");
+  return std::nullopt;
 }
 
 int64_t FirstTimePoint(const Shape& seeds, const Shape& image, std::optional<int64_t> asked) {

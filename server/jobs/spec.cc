@@ -14,6 +14,8 @@ std::set<std::string> InputRoles(const v1::JobSpec& spec) {
   switch (spec.kind_case()) {
     case v1::JobSpec::kSeeded:
       return {"image", "seeds"};
+    case v1::JobSpec::kVertebrae:
+    case v1::JobSpec::kInspect:
     case v1::JobSpec::kConvert:
       return {"image"};
     case v1::JobSpec::kExample:

@@ -42,7 +42,8 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
   std::optional<v1::JobSpec> spec;
   std::vector<std::unique_ptr<Upload>> uploads;
   std::vector<SealedFile> files;
-  std::vector<std::pair<std::string, uint32_t>> roles_and_numbers;
+  google::protobuf::RepeatedPtrField<v1::Input> inputs;
+  std::pair<std::string, uint32_t> current;
   for (v1::RunRequest request; stream.Read(&request);) {
     if (request.has_spec()) {
       if (spec) throw Refusal("the stream has more than one spec");
@@ -50,13 +51,16 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
     }
     if (!request.has_chunk()) continue;
     const std::pair file(request.chunk().role(), request.chunk().file_number());
-    if (uploads.empty() || file != roles_and_numbers.back()) {
+    if (uploads.empty() || file != current) {
       if (uploads.size() == kMaxInputFiles) {
         throw Refusal(fmt::format("a job has at most {} files", kMaxInputFiles));
       }
       if (!uploads.empty()) files.push_back(uploads.back()->Seal());
       uploads.push_back(blobs_.StartTemporaryUpload());
-      roles_and_numbers.push_back(file);
+      current = file;
+      v1::Input& input = *inputs.Add();
+      input.set_role(request.chunk().role());
+      input.set_name(request.chunk().name());
     }
     blobs_.Receive(*uploads.back(), request.chunk().data());
   }
@@ -64,11 +68,8 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
   // A read also ends when the client dies, and then files may be missing.
   if (context.IsCancelled()) throw CallEnded{grpc::Status::CANCELLED};
   if (!spec) throw Refusal("the stream has no spec");
-  for (size_t i = 0; i < files.size(); ++i) {
-    v1::Input& input = *spec->add_inputs();
-    input.set_role(roles_and_numbers[i].first);
-    input.set_digest(files[i].digest);
-  }
+  for (int i = 0; i < inputs.size(); ++i) inputs[i].set_digest(files[i].digest);
+  spec->mutable_inputs()->MergeFrom(inputs);
   return jobs_.Create(caller.name, *spec, files);
 }
 

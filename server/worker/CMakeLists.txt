@@ -2,10 +2,13 @@ tomoseg_program(
   tomoseg-worker
   SOURCES convert.cc
           example.cc
+          inputs.cc
+          inspect.cc
           main.cc
           results.cc
           scratch.cc
           seeded.cc
           task.cc
+          vertebrae.cc
           worker.cc
-  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_cpu tomoseg_gpu)
+  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_dicom tomoseg_cpu tomoseg_gpu)

@@ -1,12 +1,12 @@
 #include "base/error.h"
+#include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
 
 namespace tomoseg {
 
 void Convert(Task& task) {
-  const std::unique_ptr<VolumeSource> source = task.OpenInput("image");
+  const std::unique_ptr<VolumeSource> source = OpenImage(task);
   const VolumeInfo& info = source->info();
-  Describe(info, *task.report.mutable_image());
   Concerning("image", [&] {
     VolumeWriter writer(task.AddOutput("image"), task.format(), info);
     ForEachSlab(*source, [&](int64_t first_voxel, const VolumeView& slab) {

@@ -9,6 +9,7 @@ namespace tomoseg {
 
 /// A kind that only reads and writes files does all in one stage.
 void Convert(Task& task);
+void Inspect(Task& task);
 void MakeExample(Task& task);
 
 /// A kind that segments has three stages, which run in different processes.
@@ -22,5 +23,6 @@ struct Segmentation {
 };
 
 extern const Segmentation kSeeded;
+extern const Segmentation kVertebrae;
 
 }  // namespace tomoseg

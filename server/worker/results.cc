@@ -27,7 +27,9 @@ void WriteAsBytes(Task& task, const VolumeView& labels) {
 
 }  // namespace
 
-void EncodeLabels(Task& task, const VolumeView& image, const VolumeView& labels) {
+void EncodeLabels(Task& task, std::optional<GreyRange> window) {
+  const SavedVolume saved = task.scratch.OpenVolume("labels");
+  const VolumeView& labels = *saved;
   const LabelCensus census = CountLabels(labels);
   for (const auto& [label, voxels] : census.by_label) {
     v1::LabelFacts& facts = *task.report.add_labels();
@@ -43,7 +45,9 @@ void EncodeLabels(Task& task, const VolumeView& image, const VolumeView& labels)
     task.WriteOutput("labels", labels);
   }
   if (task.spec.preview()) {
-    WritePng(task.AddOutput("preview"), DrawPreview(image, TypicalRange(image), labels, census));
+    const SavedVolume image = task.scratch.OpenVolume("image");
+    if (!window) window = TypicalRange(*image);
+    WritePng(task.AddOutput("preview"), DrawPreview(*image, *window, labels, census));
   }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
-#include "engine/core/volume.h"
+#include "engine/ops/grey_scale.h"
 #include "server/worker/task.h"
 
 namespace tomoseg {
@@ -17,7 +18,8 @@ auto TimeEngine(Task& task, const Method& method) {
   return result;
 }
 
-/// Writes the output "labels", the preview if it is wanted, and each label's size to the report.
-void EncodeLabels(Task& task, const VolumeView& image, const VolumeView& labels);
+/// From "labels" in the scratch folder, writes the output of that name, each label's size in the
+/// report, and the preview if it is wanted. That shows `window`, or else the image's typical range.
+void EncodeLabels(Task& task, std::optional<GreyRange> window = {});
 
 }  // namespace tomoseg

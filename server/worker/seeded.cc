@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "engine/seeds/seeding.h"
+#include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
 #include "server/worker/results.h"
 
@@ -59,10 +60,10 @@ void ReportChoices(Task& task, const Shape& shape, const Seeding& seeding,
 
 Lane Decode(Task& task) {
   const v1::SeededSpec& spec = task.spec.seeded();
-  const auto image_source = task.OpenInput("image");
+  const auto image_source = OpenImage(task);
   task.Route(WalkNeed(spec, image_source->info(), 0));  // Refuses early, from the header alone.
-  const auto seed_source = task.OpenInput("seeds");
-  const SavedVolume image = task.DecodeImage(*image_source, task.progress.Part(0, 0.7));
+  const auto seed_source = OpenVolumeFile(task, "seeds");
+  const SavedVolume image = DecodeImage(task, *image_source, task.progress.Part(0, 0.7));
 
   const Seeding seeding = Concerning("seeds", [&] {
     const auto time_point = spec.has_time_point() ? std::optional(spec.time_point()) : std::nullopt;
@@ -92,7 +93,7 @@ void Segment(Task& task, Engine& engine) {
 }
 
 void Encode(Task& task) {
-  EncodeLabels(task, *task.scratch.OpenVolume("image"), *task.scratch.OpenVolume("labels"));
+  EncodeLabels(task);
   if (task.spec.seeded().uncertainty()) {
     task.WriteOutput("uncertainty", *task.scratch.OpenVolume("uncertainty"));
   }

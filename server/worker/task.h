@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -34,12 +33,6 @@ struct Task {
   Progress progress;
   std::map<std::string, std::filesystem::path> outputs;
 
-  /// Reads the header of an input, and refuses one past the limit on size.
-  std::unique_ptr<VolumeSource> OpenInput(const std::string& role) const;
-  /// Saves `source` as "image" in the scratch folder, checks its voxels and describes it in the
-  /// report.
-  SavedVolume DecodeImage(VolumeSource& source, const Progress& part);
-
   /// The lane that will segment. Throws a Refusal if the job fits none that it may use.
   Lane Route(const MemoryNeed& need) const;
 
@@ -51,7 +44,5 @@ struct Task {
 
   void Note(const std::string& sentence) { report.add_notes(sentence); }
 };
-
-void Describe(const VolumeInfo& info, v1::VolumeFacts& facts);
 
 }  // namespace tomoseg

@@ -74,7 +74,7 @@ void Worker::Work(Lease& lease) {
         std::filesystem::create_directory(folder);
         for (const v1::Input& input : lease.spec.inputs()) {
           task.inputs[input.role()].push_back(
-              {"", store_.blobs().Path(lease.owner, input.digest())});
+              {input.name(), store_.blobs().Path(lease.owner, input.digest())});
         }
       }
       next = RunStage(lease.stage, task);
@@ -99,6 +99,12 @@ std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
     case v1::JobSpec::kSeeded:
       segmentation = &kSeeded;
       break;
+    case v1::JobSpec::kVertebrae:
+      segmentation = &kVertebrae;
+      break;
+    case v1::JobSpec::kInspect:
+      Inspect(task);
+      return std::nullopt;
     case v1::JobSpec::kConvert:
       Convert(task);
       return std::nullopt;

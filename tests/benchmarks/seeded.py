@@ -2,6 +2,7 @@
 
 A case is a folder with image, seeds and truth as NIfTI, seeded in whole slices along the third
 axis. Options that this script does not know go to tomoseg, such as --walks=10 or --device=cuda.
+It needs GNU time.
 """
 
 import argparse
@@ -54,16 +55,19 @@ def run_tomoseg(case: Path, options: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         labels, report_path = Path(folder, "labels.nii.gz"), Path(folder, "report.json")
         inputs = [part(case, "image"), part(case, "seeds")]
-        command = [TOMOSEG, "seeded", *inputs, "-o", labels, "--report", report_path]
+        command: list[str | Path] = [TOMOSEG, "seeded", *inputs, "-o", labels, "--report", report_path]
+        peak_path = Path(folder, "peak")
         start = time.perf_counter()
-        # An empty store, so that the upload is timed too.
-        process = subprocess.Popen(
-            [*command, *options], env=os.environ | {"XDG_DATA_HOME": folder}, stderr=subprocess.PIPE
+        result = subprocess.run(
+            ["time", "--format=%M", "--output", peak_path, *command, *options],
+            env=os.environ | {"XDG_DATA_HOME": folder},  # Empty, so that the upload is timed too.
+            capture_output=True,
+            text=True,
+            check=False,
         )
-        _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status != 0:
-            raise SystemExit(process.communicate()[1].decode())
+        if result.returncode != 0:
+            raise SystemExit(result.stderr)
         report = json.loads(report_path.read_text())
         used = report["parameters"]
         return {
@@ -72,7 +76,7 @@ def run_tomoseg(case: Path, options: list[str]) -> dict[str, float]:
             "Engine s": report["engine_seconds"],
             "Steps/s": used["seeds"] * used["walks"] * used["steps"] / report["engine_seconds"],
             # Of the largest process, if the server is private.
-            "Peak MB": usage.ru_maxrss * 1024 / 1e6,
+            "Peak MB": int(peak_path.read_text()) * 1024 / 1e6,
         }
 
 

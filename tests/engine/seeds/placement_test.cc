@@ -80,6 +80,13 @@ TEST(PlacementTest, SeedsWithNoGeometryGoByIndexOnlyAtTheImagesSize) {
   }
 }
 
+TEST(PlacementTest, AnIdentityThatFitsAFlippedImageExactlyIsMeant) {
+  const VolumeInfo flipped{kImage.shape, {{Affine::Scaling({-1, 1, 1}).steps, {11, 0, 0}}}};
+  auto seeds = Volume<float>::Zeros(kImage.shape);
+  seeds[{1, 2, 3, 0}] = 1;
+  EXPECT_THAT(Place(seeds, flipped), AreAt(1, Point{10, 2, 3, 0}));
+}
+
 TEST(PlacementTest, SeedsThatLostTheImagesUnitStillFit) {
   VolumeInfo microns = kImage;
   microns.geometry.unit = Geometry::Unit::kMicrometre;

@@ -6,5 +6,4 @@ tomoseg_test(
 
 if(TOMOSEG_CUDA)
   tomoseg_test(carving_gpu SOURCES gpu_test.cu LIBRARIES tomoseg_cpu_carving tomoseg_gpu)
-  target_compile_options(carving_gpu_test PRIVATE --expt-relaxed-constexpr)
 endif()

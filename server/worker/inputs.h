@@ -1,0 +1,24 @@
+#pragma once
+
+// Opening a job's inputs. Each function lays its refusals at the door of the input concerned.
+
+#include <memory>
+#include <string>
+
+#include "engine/core/volume_source.h"
+#include "server/worker/task.h"
+
+namespace tomoseg {
+
+/// Reads the header of an input that is not DICOM, and refuses one past the limit on size.
+std::unique_ptr<VolumeSource> OpenVolumeFile(const Task& task, const std::string& role);
+
+/// The same for the input "image", which may be DICOM; and describes it in the report.
+std::unique_ptr<VolumeSource> OpenImage(Task& task);
+
+/// Saves `source` as "image" in the scratch folder, and checks its voxels.
+SavedVolume DecodeImage(Task& task, VolumeSource& source, const Progress& progress);
+
+void Describe(const VolumeInfo& info, v1::VolumeFacts& facts);
+
+}  // namespace tomoseg

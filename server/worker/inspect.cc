@@ -1,0 +1,45 @@
+#include "base/error.h"
+#include "engine/dicom/upload.h"
+#include "server/worker/inputs.h"
+#include "server/worker/kinds.h"
+
+namespace tomoseg {
+namespace {
+
+void ListSeries(Task& task) {
+  const DicomUpload upload(task.inputs.at("image"), task.scratch.Path(""), {}, task.progress);
+  for (const SeriesSummary& series : upload.series()) {
+    v1::SeriesFacts& facts = *task.report.add_series();
+    facts.set_uid(series.uid);
+    if (series.acquisition) facts.set_acquisition(*series.acquisition);
+    facts.set_modality(series.modality);
+    facts.set_description(series.description);
+    facts.set_frames(series.frames);
+    facts.set_unusable(series.unusable);
+    const auto known =
+        series.unusable.empty() ? Geometry::Known::kSpacing : Geometry::Known::kNothing;
+    Describe({series.shape, {Affine::Scaling(series.spacing_mm), known}}, *facts.mutable_volume());
+    facts.mutable_volume()->clear_voxel_type();  // Only decoding tells.
+  }
+  for (const SkippedFile& file : upload.skipped()) {
+    v1::SkippedFile& skipped = *task.report.add_skipped();
+    skipped.set_input(file.origin.file);
+    if (file.origin.zip_entry) skipped.set_zip_entry(*file.origin.zip_entry);
+    skipped.set_reason(std::string(Describe(file.reason)));
+  }
+}
+
+}  // namespace
+
+void Inspect(Task& task) {
+  Concerning("image", [&] {
+    if (LooksLikeDicom(task.inputs.at("image"))) return ListSeries(task);
+    // Reads it all, so that a damaged file is not described as a sound one.
+    const std::unique_ptr<VolumeSource> source = OpenImage(task);
+    ForEachSlab(*source, [&](int64_t first_voxel, const VolumeView& /*slab*/) {
+      task.progress.Report(static_cast<double>(first_voxel) / source->info().shape.Count());
+    });
+  });
+}
+
+}  // namespace tomoseg
