@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <vector>
 
 #include "base/error.h"
 
@@ -123,6 +124,24 @@ void RefuseStrokes(const std::map<Slice, Evidence>& by_slice, const Evidence& al
   }
 }
 
+/// So would a slip of the mouse, between two slices that hold much of the object.
+void RefuseSpecks(const std::map<Slice, Evidence>& by_slice) {
+  const std::vector<std::pair<Slice, Evidence>> slices(by_slice.begin(), by_slice.end());
+  for (size_t i = 1; i + 1 < slices.size(); ++i) {
+    const auto& [slice, evidence] = slices[i];
+    const auto dwarfs = [&](const std::pair<Slice, Evidence>& other) {
+      return other.first.axis == slices[i].first.axis && other.first.time == slices[i].first.time &&
+             other.second.area > 50 * slices[i].second.area;
+    };
+    if (evidence.area < 10 && dwarfs(slices[i - 1]) && dwarfs(slices[i + 1])) {
+      throw Refusal(fmt::format(
+          "slice {}:{} has only {} labelled voxels, which would make the rest of it background: "
+          "erase them, or say --seeds-as slices",
+          kAxisNames[slice.axis], slice.index, evidence.area));
+    }
+  }
+}
+
 }  // namespace
 
 bool AreWholeSlices(const VolumeView& image, const Marks& marks, const SliceSet& slices) {
@@ -150,6 +169,7 @@ bool AreWholeSlices(const VolumeView& image, const Marks& marks, const SliceSet&
   // Scribbles need two labels, so one alone can only mean slices.
   if (by_label.size() == 1 || (share(kOutline) > 0.5 && share(kScribble) < 0.25)) {
     RefuseStrokes(by_slice, all);
+    RefuseSpecks(by_slice);
     return true;
   }
   if (share(kScribble) > 0.5) return false;

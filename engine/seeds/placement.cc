@@ -84,7 +84,7 @@ std::optional<Affine> SeedsToImage(const VolumeInfo& seeds, const VolumeInfo& im
   const Geometry& to = image.geometry;
 
   const bool same_size =
-      std::equal(&seeds.shape.size[0], &seeds.shape.size[kTimeAxis], image.shape.size.begin());
+      std::equal(seeds.shape.size.begin(), seeds.shape.size.begin() + 3, image.shape.size.begin());
   for (const Affine& a : {from.to_patient, from.to_scanner.value_or(from.to_patient)}) {
     for (const Affine& b : {to.to_patient, to.to_scanner.value_or(to.to_patient)}) {
       if (same_size && IsIdentity(between(a, b), seeds.shape)) return std::nullopt;
@@ -140,7 +140,7 @@ void ForEachLabelled(VolumeSource& seeds, const Use& use) {
       for (int64_t i = 0, count = slab.shape.Count(); i < count; ++i) {
         if (voxels[i] == 0) continue;
         const auto value = static_cast<double>(voxels[i]);
-        if (!(value > 0 && value < kLabelCount && value == std::floor(value))) {
+        if (value < 0 || value >= kLabelCount || value != std::floor(value)) {
           throw Refusal(fmt::format(
               "the seeds hold the value {:g}: labels are whole numbers from 0 to 65,535", value));
         }

@@ -114,6 +114,12 @@ TEST(SeedingTest, AStrokeNeverTurnsItsSliceIntoBackground) {
       IsRefused("slice z:30 looks scribbled on"));
 }
 
+TEST(SeedingTest, NorDoesAStrayClick) {
+  const auto slices = TruthIn({{2, 0, 24}, {2, 0, 36}});
+  const auto clicked = [&](const Point& at) { return slices(at) + (at == Point{5, 5, 30, 0}); };
+  EXPECT_THAT([&] { Interpret(Image().View(), clicked); }, IsRefused("z:30 has only 1 labelled"));
+}
+
 TEST(SeedingTest, DeclaredSlicesAreBackground) {
   const auto slice = TruthIn({{2, 0, 30}});
   const Seeding seeding = Interpret(Image().View(), slice, {.background_slices = {{2, 0, 59}}});
