@@ -23,8 +23,8 @@ Sha256& Sha256::Add(std::span<const std::byte> bytes) {
 
 Sha256& Sha256::Add(const File& file) {
   std::vector<std::byte> buffer(size_t{1} << 18);
-  for (int64_t offset = 0; const size_t count = file.ReadAt(offset, buffer); offset += count) {
-    Add(std::span(buffer).first(count));
+  for (int64_t offset = 0, size = file.Size(); offset < size; offset += std::ssize(buffer)) {
+    Add(std::span(buffer).first(file.ReadAt(offset, buffer)));
   }
   return *this;
 }

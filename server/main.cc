@@ -20,8 +20,8 @@ namespace {
 /// Returns when no client is left. The lock is then held until the process ends, so a client that
 /// comes later waits for that and starts a server of its own.
 void AwaitLastClient() {
-  static const File* const clients = new File(server_folder::kClientsLock, O_RDWR | O_CREAT);
-  clients->Acquire(File::Lock::kExclusive);
+  static const File* const kClients = new File(server_folder::kClientsLock, O_RDWR | O_CREAT);
+  kClients->Acquire(File::Lock::kExclusive);
 }
 
 void RunServer(const ServerOptions& options) {

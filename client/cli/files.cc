@@ -27,7 +27,7 @@ bool EndsIn(const fs::path& path, std::string_view ending) {
   return name.ends_with(ending);
 }
 
-const fs::path& Readable(const fs::path& path) {
+fs::path Readable(fs::path path) {
   if (access(path.c_str(), R_OK) != 0) Refuse(path, std::strerror(errno));
   if (!fs::is_regular_file(path)) Refuse(path, "it is not a file");
   return path;

@@ -16,13 +16,13 @@ constexpr int kExitRefused = 2;
 /// An option whose value is one of a few words.
 template <typename Value>
 CLI::Option* AddChoice(CLI::App& command, const std::string& name,
-                       std::vector<std::pair<std::string, Value>> choices,
-                       std::function<void(Value)> set, const std::string& help) {
+                       const std::vector<std::pair<std::string, Value>>& choices,
+                       const std::function<void(Value)>& set, const std::string& help) {
   const auto choose = [=](const std::string& word) {
     set(std::ranges::find(choices, word, &std::pair<std::string, Value>::first)->second);
   };
   return command.add_option_function<std::string>(name, choose, help)
-      ->check(CLI::IsMember(choices));
+      ->check(CLI::IsMember(std::vector(choices)));
 }
 
 /// Reads digits as decimal, so that a slice number with leading zeros is not taken for octal.
@@ -35,7 +35,7 @@ uint32_t Decimal(const std::string& option, const std::string& text, uint32_t le
 }
 
 CLI::Option* AddNumber(CLI::App& command, const std::string& name, uint32_t least,
-                       std::function<void(uint32_t)> set, const std::string& help) {
+                       const std::function<void(uint32_t)>& set, const std::string& help) {
   const auto read = [=](const std::string& text) { set(Decimal(name, text, least)); };
   return command.add_option_function<std::string>(name, read, help)->type_name("N");
 }

@@ -12,7 +12,7 @@ LabelCensus CountLabels(const VolumeView& labels) {
   HostBuffer<int64_t> by_label(kLabelCount);
   for (int64_t first = 0; first < shape.Count(); first += shape[0]) {
     const std::span row(static_cast<const Label*>(labels.data) + first, shape[0]);
-    if (std::reduce(row.begin(), row.end(), Label{0}, std::bit_or<Label>()) == 0) continue;
+    if (std::reduce(row.begin(), row.end(), Label{0}, std::bit_or()) == 0) continue;
     int64_t labelled = 0;
     for (size_t x = 0; x < row.size(); ++x) {
       if (row[x] == 0) continue;

@@ -9,17 +9,17 @@
 template <typename L>
 struct Walker {
   std::array<uint32_t, L::kCount> position;
-  typename L::Uint random;
-  typename L::Uint grey;
-  typename L::Uint rate;
+  L::Uint random;
+  L::Uint grey;
+  L::Uint rate;
   /// Neighbours whose squared difference is not below this have no weight.
-  typename L::Uint square_limit;
+  L::Uint square_limit;
 };
 
 /// A constant times 2^-exponent, within 0.35%, as the bits of a float. The power of the fraction is
 /// a parabola, and that of the whole part a subtraction from the float's own exponent.
 template <typename L>
-TOMOSEG_HOST_DEVICE inline typename L::Uint PowerOfHalf(typename L::Uint exponent) {
+TOMOSEG_HOST_DEVICE inline L::Uint PowerOfHalf(typename L::Uint exponent) {
   constexpr uint32_t kFraction = (1U << kExponentBits) - 1;
   constexpr uint32_t kOne = 0x3f800000;
   const auto m = L::AsFloat((exponent & L::Splat(kFraction)) ^ L::Splat(kOne | kFraction));
@@ -28,8 +28,8 @@ TOMOSEG_HOST_DEVICE inline typename L::Uint PowerOfHalf(typename L::Uint exponen
 
 /// The paper's mu for the neighbour in `field` of `word`, up to a factor that all neighbours share.
 template <typename L>
-TOMOSEG_HOST_DEVICE inline typename L::Float Weight(const Walker<L>& walker, typename L::Uint word,
-                                                    int field, uint32_t axis_cost) {
+TOMOSEG_HOST_DEVICE inline L::Float Weight(const Walker<L>& walker, typename L::Uint word,
+                                           int field, uint32_t axis_cost) {
   const auto difference =
       (L::ShiftRight(word, kFieldBits * field) & L::Splat(kOutside)) - walker.grey;
   const auto square = difference * difference;

@@ -9,7 +9,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string& Checked(const std::string& digest) {
+std::string Checked(std::string digest) {
   if (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != std::string::npos) {
     throw Refusal("a digest is a SHA-256 in 64 lower-case hexadecimal digits");
   }

@@ -36,7 +36,7 @@ def part(case: Path, name: str) -> Path:
 
 
 def read(path: Path) -> NDArray[np.uint16]:
-    return np.asarray(nib.Nifti1Image.load(path).dataobj, np.uint16)
+    return np.asarray(nib.Nifti1Image.from_filename(path).dataobj, np.uint16)
 
 
 def score(case: Path, result: Path) -> float:
@@ -55,7 +55,15 @@ def run_tomoseg(case: Path, options: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         labels, report_path = Path(folder, "labels.nii.gz"), Path(folder, "report.json")
         inputs = [part(case, "image"), part(case, "seeds")]
-        command: list[str | Path] = [TOMOSEG, "seeded", *inputs, "-o", labels, "--report", report_path]
+        command: list[str | Path] = [
+            TOMOSEG,
+            "seeded",
+            *inputs,
+            "-o",
+            labels,
+            "--report",
+            report_path,
+        ]
         peak_path = Path(folder, "peak")
         start = time.perf_counter()
         result = subprocess.run(

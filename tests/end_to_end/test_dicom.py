@@ -63,7 +63,10 @@ def test_several_series_are_listed_and_one_is_chosen():
     printed = tomoseg("inspect", "study", "--report", "r.json").stdout
     assert 'series 1.2.4\n  CT "Spine": 4 frames, 12x10x4 voxels of 0.5 x 0.75 x 2 mm' in printed
     assert "skipped study/notes.txt: not DICOM" in printed
-    assert [s["uid"] for s in json.loads(Path("r.json").read_text())["series"]] == ["1.2.3", "1.2.4"]
+    assert [s["uid"] for s in json.loads(Path("r.json").read_text())["series"]] == [
+        "1.2.3",
+        "1.2.4",
+    ]
 
     assert "(1.2.3, 1.2.4): choose one with --series" in refusal("convert", "study", "ct.nii")
     tomoseg("convert", "study", "ct.nii", "--series", "1.2.4")

@@ -25,7 +25,11 @@ def body(bones=()):
 
 
 def box(height, **more):
-    return {"centre_mm": (ORIGIN + np.array([32, 32, height])).tolist(), "size_mm": [40] * 3, **more}
+    return {
+        "centre_mm": (ORIGIN + np.array([32, 32, height])).tolist(),
+        "size_mm": [40] * 3,
+        **more,
+    }
 
 
 def segment(ct, *options):

@@ -1,6 +1,7 @@
 """Files as nibabel and SimpleITK write them go in, and those read what comes out."""
 
 import gzip
+import itertools
 import json
 from pathlib import Path
 
@@ -57,7 +58,7 @@ def test_conversion_keeps_every_axis(shape):
     image.SetSpacing([0.5, 2, 3, 1.5][: len(shape)])
     sitk.WriteImage(image, "0.nrrd")
     names = ["0.nrrd", "1.mha", "2.nii", "3.nrrd"]
-    for source, target in zip(names, names[1:], strict=False):
+    for source, target in itertools.pairwise(names):
         tomoseg("convert", source, target)
     assert np.array_equal(read("2.nii"), array)
     for name in ("1.mha", "3.nrrd"):
