@@ -10,16 +10,16 @@
 namespace tomoseg::vertebra {
 namespace {
 
-constexpr double kSmallestAtlasMm3 = 5000, kLargestAtlasMm3 = 25000;
+constexpr double kSmallestAtlasMm3 = 4000, kLargestAtlasMm3 = 25000;
 /// The dens is what lies above this height over the ring's middle plane.
 constexpr double kDensFromMm = -2;
 /// A pair of articular processes is far wider than a dens.
-constexpr double kSmallestDensMm3 = 200, kLargestDensMm3 = 3000, kWidestDensRmsMm = 6.5;
+constexpr double kSmallestDensMm3 = 120, kLargestDensMm3 = 3000, kWidestDensRmsMm = 6.5;
 /// How far the dens stands in front of the ring's centroid, and at most to its side.
-constexpr double kLeastForwardMm = 3, kMostSidewaysMm = 7;
+constexpr double kLeastForwardMm = 2, kMostSidewaysMm = 7;
 /// The ring must be seen in all directions from the dens but one: the arch may be cleft behind.
 constexpr int kSectors = 12;
-constexpr double kThinnestSectorMm3 = 30;
+constexpr double kThinnestSectorMm3 = 20;
 /// A body would lie around the peg's axis, where the atlas has next to no bone.
 constexpr double kAxisRadiusMm = 4, kMostOnAxisMm3 = 100;
 

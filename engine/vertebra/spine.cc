@@ -15,7 +15,6 @@ namespace vertebra {
 namespace {
 
 constexpr std::array<View, 1> kSearchViews = {{{1.7}}};
-constexpr std::array<View, 4> kCloseViews = {{{1.5}, {1.43, true}, {1.36}, {1.3, true}}};
 /// The close look reaches well past the chain's ends, for vertebrae that the search missed.
 constexpr Vec3 kCloseMarginMm = {15, 15, 60};
 /// Air around the scan, so that its edge looks to the network as it did in training.
@@ -23,6 +22,18 @@ constexpr Vec3 kAirMarginMm = {6, 6, 6};
 constexpr double kBallotSpacingMm = 2;
 constexpr double kMostStrayMm3 = 1500;
 constexpr double kThickestTrainedSliceMm = 5.5;
+
+/// Small vertebrae have thin gaps between them, and are magnified as they were in training.
+std::array<View, 4> CloseViews(double typical_size_mm) {
+  constexpr double kLumbarSizeMm = 36, kLeastScale = 0.87;
+  const double scale = std::clamp(typical_size_mm / kLumbarSizeMm, kLeastScale, 1.0);
+  return {{{1.47 * scale}, {1.41 * scale, true}, {1.35 * scale}, {1.3 * scale, true}}};
+}
+
+double MedianSizeMm(std::vector<Candidate> chain) {
+  std::ranges::sort(chain, {}, &Candidate::volume_mm3);
+  return chain[chain.size() / 2].SizeMm();
+}
 
 Bounds FieldOfView(const VolumeInfo& ct) {
   return Region::Of(ct.shape).bounds().Mapped(ct.geometry.to_patient).Grown(kAirMarginMm);
@@ -97,7 +108,8 @@ std::vector<Candidate> FindVertebrae(Network& network, const VolumeView& ct, Vol
   if (rough_chain.empty()) return seen;
 
   const Bounds box_mm = BoundsOf(rough_chain).Grown(kCloseMarginMm).Within(FieldOfView(ct));
-  const Prediction close(network, ct, box_mm, kCloseViews, progress.Part(0.4, 0.87));
+  const Prediction close(network, ct, box_mm, CloseViews(MedianSizeMm(rough_chain)),
+                         progress.Part(0.4, 0.87));
   std::vector<Candidate> left_out = HoldElection(close, progress.Part(0.87, 0.9));
   const std::vector<Candidate> chain = ChooseChain(left_out);
   std::erase_if(left_out, [&](const Candidate& candidate) {
@@ -125,7 +137,7 @@ int64_t SpineMemoryBytes(const VolumeInfo& ct) {
   const Bounds close_mm = Bounds{{}, field_mm.high - field_mm.low}.Within(kWidestSpineMm);
   return kNetworkAndTileBytes + ct.shape.Count() * sizeof(Label) +
          std::max({Prediction::Bytes(field_mm, vertebra::kSearchViews),
-                   Prediction::Bytes(close_mm, vertebra::kCloseViews),
+                   Prediction::Bytes(close_mm, vertebra::CloseViews(0)),
                    3 * listed * int64_t{sizeof(Point)}});
 }
 
