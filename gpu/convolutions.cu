@@ -20,7 +20,8 @@ using vertebra::Layer;
 
 std::string LibraryName() { return "libcudnn.so." + std::to_string(CUDNN_MAJOR); }
 
-/// Null if cuDNN is not installed. It is opened on first use, so that the programs start without it.
+/// Null if cuDNN is not installed. It is opened on first use, so that the programs start without
+/// it.
 void* Library() {
   static void* const library = dlopen(LibraryName().c_str(), RTLD_NOW | RTLD_LOCAL);
   return library;
@@ -104,9 +105,9 @@ class CudnnConvolution {
     const std::array<int, 3> padding = {layer.Padding(), layer.Padding(), layer.Padding()};
     const std::array<int, 3> strides = {layer.stride, layer.stride, layer.stride};
     const std::array<int, 3> dilation = {1, 1, 1};
-    Check(TOMOSEG_CUDNN(cudnnSetConvolutionNdDescriptor)(operation_.get(), 3, padding.data(),
-                                                         strides.data(), dilation.data(),
-                                                         CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    Check(TOMOSEG_CUDNN(cudnnSetConvolutionNdDescriptor)(
+        operation_.get(), 3, padding.data(), strides.data(), dilation.data(),
+        CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
     // The default would round to TF32, and results would stray further from the CPU's.
     Check(TOMOSEG_CUDNN(cudnnSetConvolutionMathType)(operation_.get(), CUDNN_FMA_MATH));
   }
@@ -148,8 +149,8 @@ bool CudaNetworkIsAvailable() { return Library() != nullptr; }
 
 std::unique_ptr<Network> MakeCudaNetwork() {
   if (!CudaNetworkIsAvailable()) {
-    throw Refusal(Refusal::Kind::kUnsupported,
-                  "finding vertebrae on a GPU needs cuDNN, and " + LibraryName() + " was not found");
+    throw Refusal(Refusal::Kind::kUnsupported, "finding vertebrae on a GPU needs cuDNN, and " +
+                                                   LibraryName() + " was not found");
   }
   return std::make_unique<vertebra::Graph<CudaExecutor, CudnnConvolution>>();
 }

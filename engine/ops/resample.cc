@@ -41,7 +41,8 @@ Volume<float> Resample(const VolumeView& image, const Shape& shape, const Affine
     ForEachPointInParallel(Region::Of(shape), [&](const Point& at) {
       const Vec3 centre = to_image(ToVec3(at));
       float sum = 0;
-      for (const Vec3 offset : offsets) sum += Trilinear(image.shape, centre + offset, lowest, read);
+      for (const Vec3 offset : offsets)
+        sum += Trilinear(image.shape, centre + offset, lowest, read);
       result[at] = sum / static_cast<float>(offsets.size());
     });
   });

@@ -14,8 +14,9 @@ constexpr double kLongestScanMm = 3000;
 
 void CheckGrid(const VolumeInfo& ct) {
   if (ct.shape[kTimeAxis] > 1) {
-    throw Refusal(fmt::format("the image has {} time points, and vertebrae are found in a single one",
-                              ct.shape[kTimeAxis]));
+    throw Refusal(
+        fmt::format("the image has {} time points, and vertebrae are found in a single one",
+                    ct.shape[kTimeAxis]));
   }
   if (std::min({ct.shape[0], ct.shape[1], ct.shape[2]}) < 2) {
     throw Refusal("the image is a single slice, and vertebrae are found only in a 3D CT");
@@ -24,7 +25,8 @@ void CheckGrid(const VolumeInfo& ct) {
     throw Refusal("the image does not state its voxel size, which is needed to find vertebrae");
   }
   if (ct.geometry.known != Geometry::Known::kPlacement) {
-    throw Refusal("the image does not state how the patient lies, which is needed to find vertebrae");
+    throw Refusal(
+        "the image does not state how the patient lies, which is needed to find vertebrae");
   }
   if (!std::isnormal(ct.geometry.VoxelVolumeMm3())) {
     throw Refusal("the image's voxels have no volume");

@@ -55,7 +55,9 @@ bool IsStump(std::span<const Vertebra> vertebrae, size_t i) {
 
 void AddDoubts(std::span<Vertebra> vertebrae) {
   std::span<Vertebra> whole = vertebrae;
-  const auto is_stump = [&](const Vertebra& v) { return IsStump(vertebrae, &v - vertebrae.data()); };
+  const auto is_stump = [&](const Vertebra& v) {
+    return IsStump(vertebrae, &v - vertebrae.data());
+  };
   for (; whole.size() > 1 && is_stump(whole.front()); whole = whole.subspan(1)) {
     CheckStump(whole.front(), whole[1]);
   }

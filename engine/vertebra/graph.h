@@ -120,7 +120,8 @@ class Graph final : public Network {
   Features Apply(const std::string& name, Features in, int stride, const float* skip, float leak) {
     Step& step = steps_.try_emplace(name, executor_, name, stride).first->second;
     const Layer& layer = step.layer;
-    if (layer.in_channels != in.channels) throw std::logic_error("the weights do not fit the graph");
+    if (layer.in_channels != in.channels)
+      throw std::logic_error("the weights do not fit the graph");
     const Features out = Reserve(step.output, layer.OutputShape(in.shape), layer.out_channels);
     step.convolution(in, out);
     Activate(executor_, out, step.bias.data(), skip, leak);

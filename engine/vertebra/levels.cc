@@ -112,7 +112,8 @@ std::vector<int> FindLevels(const VolumeView& ct, const SpineOptions& options, S
   };
 
   std::optional<Anchor> top, bottom;
-  if (vertebrae.size() > 1 && vertebra::IsAtlasAroundDens(spine.labels, vertebrae[0], vertebrae[1])) {
+  if (vertebrae.size() > 1 &&
+      vertebra::IsAtlasAroundDens(spine.labels, vertebrae[0], vertebrae[1])) {
     if (options.top_level.value_or(kC1) != kC1) {
       return give_up("the highest vertebra is the atlas, which contradicts the top level given");
     }
@@ -142,7 +143,8 @@ std::vector<int> FindLevels(const VolumeView& ct, const SpineOptions& options, S
     const std::string name = LevelName(anchor->level);
     if (anchor->meant.size() > 1) {
       return give_up(fmt::format(
-          "the scan cuts the vertebra at one end about in half, so {} may be it or the next", name));
+          "the scan cuts the vertebra at one end about in half, so {} may be it or the next",
+          name));
     }
     if (!Count(*anchor, vertebrae, count_is_confirmed, levels)) {
       return give_up(fmt::format("counting from {} runs past C1 or L6", name));

@@ -89,9 +89,8 @@ Prediction::Output Prediction::Predict(Network& network, const VolumeView& ct, c
     progress.Report(static_cast<double>(done) / tiles.size());
     const Region& tile = tiles[done];
     const Region seen = Region::Inside(tile.bounds().Grown(Vec3{1, 1, 1} * kOverlapVoxels), shape);
-    const Volume<float> hu =
-        Resample(ct, seen.shape(), to_patient * Affine{.origin = ToVec3(seen.begin)},
-                 Network::kAirHu);
+    const Volume<float> hu = Resample(
+        ct, seen.shape(), to_patient * Affine{.origin = ToVec3(seen.begin)}, Network::kAirHu);
     if (std::ranges::none_of(hu.voxels, [](float v) { return v > kFaintestBoneHu; })) continue;
 
     const Volume<Network::Cell> cells = network.Run(hu);
@@ -102,7 +101,8 @@ Prediction::Output Prediction::Predict(Network& network, const VolumeView& ct, c
       float weight = 0;
       for (int part = 0; part < 8; ++part) {
         const float logit = std::clamp(cell.logits[part], -kSureLogit, kSureLogit);
-        output.logits[{2 * at[0] + part % 2, 2 * at[1] + part / 2 % 2, 2 * at[2] + part / 4}] = logit;
+        output.logits[{2 * at[0] + part % 2, 2 * at[1] + part / 2 % 2, 2 * at[2] + part / 4}] =
+            logit;
         weight += 1 / (1 + std::exp(-logit));
       }
       const Vec3 offset = {cell.offset[0], cell.offset[1], cell.offset[2]};

@@ -5,7 +5,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-asm("/* " TOMOSEG_WEIGHTS_SHA256 " */\n"
+asm("/* " TOMOSEG_WEIGHTS_SHA256
+    " */\n"
     ".pushsection .rodata\n"
     "tomoseg_vertebra_weights:\n"
     ".incbin \"" TOMOSEG_WEIGHTS_FILE

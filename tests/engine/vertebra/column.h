@@ -48,7 +48,8 @@ struct Column {
   }
 
   Spine Analyse(const SpineOptions& options = {}) const {
-    Spine spine = {Volume<Label>::Zeros(ct.shape, ct.geometry), MeasureVertebrae(ct.View(), labels)};
+    Spine spine = {Volume<Label>::Zeros(ct.shape, ct.geometry),
+                   MeasureVertebrae(ct.View(), labels)};
     std::ranges::copy(labels.voxels, spine.labels.voxels.begin());
     NameVertebrae(ct.View(), options, spine);
     return spine;

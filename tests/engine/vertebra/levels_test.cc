@@ -18,7 +18,8 @@ std::vector<int> Labels(const Column& column, const char* top = "", const char* 
   std::vector<int> labels;
   const std::map<Label, Region> regions = LabelRegions(spine.labels);
   for (const Vertebra& vertebra : spine.vertebrae) {
-    const Bounds bounds_mm = regions.at(vertebra.label).bounds().Mapped(column.ct.geometry.to_patient);
+    const Bounds bounds_mm =
+        regions.at(vertebra.label).bounds().Mapped(column.ct.geometry.to_patient);
     EXPECT_TRUE(bounds_mm.Contains(vertebra.centroid_mm));
     labels.push_back(vertebra.label);
   }
@@ -41,7 +42,8 @@ Column Neck(bool with_dens) {
   });
   for (int i = 7; i >= 0; --i) column.AddBody(17 * i + 1.5, 14, 15);
   if (with_dens) {
-    column.Paint(1, 500, [](Vec3 p) { return std::hypot(p.x, p.y + 2) < 5 && p.z > 130 && p.z < 150; });
+    column.Paint(1, 500,
+                 [](Vec3 p) { return std::hypot(p.x, p.y + 2) < 5 && p.z > 130 && p.z < 150; });
   }
   return column;
 }
@@ -51,7 +53,8 @@ TEST(Levels, NamesAndNumbersCorrespond) {
   EXPECT_EQ(ParseLevel("t1"), 8);
   EXPECT_EQ(ParseLevel("T12"), 19);
   EXPECT_EQ(ParseLevel("L6"), 25);
-  for (const char* name : {"", "C8", "T13", "L0", "S1", "L5 ", "24"}) EXPECT_FALSE(ParseLevel(name));
+  for (const char* name : {"", "C8", "T13", "L0", "S1", "L5 ", "24"})
+    EXPECT_FALSE(ParseLevel(name));
   EXPECT_EQ(LevelName(20), "L1");
   EXPECT_EQ(LevelName(101), "vertebra 101");
 }

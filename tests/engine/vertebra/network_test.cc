@@ -15,7 +15,8 @@ namespace {
 /// The input of spine_training/reference.py, if `shape` is 24 x 16 x 32.
 Volume<float> Pattern(const Shape& shape) {
   auto hu = Volume<float>::Zeros(shape);
-  for (int64_t i = 0; i < shape.Count(); ++i) hu.voxels[i] = static_cast<float>(i * i % 3001 - 1000);
+  for (int64_t i = 0; i < shape.Count(); ++i)
+    hu.voxels[i] = static_cast<float>(i * i % 3001 - 1000);
   return hu;
 }
 
@@ -30,8 +31,10 @@ void ExpectPyTorchsOutput(Network& network) {
   ASSERT_EQ(cells.shape, (Shape{{12, 8, 16, 1}}));
   ASSERT_EQ(expected.size(), (cells.shape.Count() * kChannels + kEvery - 1) / kEvery);
   for (size_t i = 0; i < expected.size(); ++i) {
-    const auto cell = std::bit_cast<std::array<float, kChannels>>(cells.voxels[i * kEvery / kChannels]);
-    ASSERT_NEAR(cell[i * kEvery % kChannels], expected[i], 1e-3 + 1e-4 * std::abs(expected[i])) << i;
+    const auto cell =
+        std::bit_cast<std::array<float, kChannels>>(cells.voxels[i * kEvery / kChannels]);
+    ASSERT_NEAR(cell[i * kEvery % kChannels], expected[i], 1e-3 + 1e-4 * std::abs(expected[i]))
+        << i;
   }
 }
 
