@@ -1,7 +1,5 @@
 // The vertebra network on the CPU, with oneDNN's convolutions.
 
-#include <omp.h>
-
 #include <algorithm>
 #include <dnnl.hpp>
 #include <map>
@@ -10,6 +8,12 @@
 
 #include "engine/cpu/executor.h"
 #include "engine/vertebra/graph.h"
+
+// From omp.h, which is private to GCC and so hidden from clang-tidy.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int count);
+// NOLINTEND(readability-identifier-naming)
 
 namespace tomoseg {
 namespace {

@@ -31,7 +31,7 @@ std::vector<std::vector<Point>> Components(const Region& region, const Belongs& 
       });
     }
   });
-  std::ranges::stable_sort(components, std::greater(), &std::vector<Point>::size);
+  std::ranges::sort(components, std::greater(), &std::vector<Point>::size);
   return components;
 }
 

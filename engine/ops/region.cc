@@ -69,7 +69,7 @@ std::map<Label, Region> LabelRegions(const Volume<Label>& labels) {
   for (int64_t start = 0; start < shape.Count(); start += shape[0]) {
     const Label* const row = labels.voxels.data() + start;
     const Label* const row_end = row + shape[0];
-    if (std::accumulate(row, row_end, Label{0}, std::bit_or<Label>()) == 0) continue;
+    if (std::accumulate(row, row_end, 0, std::bit_or<>()) == 0) continue;
     for (const Label* run = row; run != row_end;) {
       const Label* const next = std::find_if(run, row_end, [&](Label l) { return l != *run; });
       if (*run != 0) {

@@ -48,7 +48,7 @@ std::vector<Candidate> FindPeaks(std::span<const Ballot> ballots, double ballot_
                  });
     if (volume_mm3 == highest_mm3) peaks.push_back({ToVec3(at) * kBinMm, volume_mm3});
   }
-  std::ranges::stable_sort(peaks, std::greater(), &Candidate::volume_mm3);
+  std::ranges::sort(peaks, std::greater(), &Candidate::volume_mm3);
   return peaks;
 }
 
@@ -107,8 +107,8 @@ std::vector<Candidate> FindCandidates(std::span<const Ballot> ballots, double ba
   while (JoinClosestPair(candidates)) {
   }
   Tally(ballots, ballot_mm3, candidates);
-  std::ranges::stable_sort(candidates, std::greater(),
-                           [](const Candidate& candidate) { return candidate.centre_mm.z; });
+  std::ranges::sort(candidates, std::greater(),
+                    [](const Candidate& candidate) { return candidate.centre_mm.z; });
   return candidates;
 }
 

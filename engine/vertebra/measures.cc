@@ -78,8 +78,8 @@ std::vector<Vertebra> MeasureVertebrae(const VolumeView& ct, const Volume<Label>
     vertebra::MeasureMarrow(ct, labels, region, vertebrae.back());
     progress.Report(static_cast<double>(vertebrae.size()) / regions.size());
   }
-  std::ranges::stable_sort(vertebrae, std::greater(),
-                           [](const Vertebra& vertebra) { return vertebra.centroid_mm.z; });
+  std::ranges::sort(vertebrae, std::greater(),
+                    [](const Vertebra& vertebra) { return vertebra.centroid_mm.z; });
 
   for (size_t i = 0; i < vertebrae.size(); ++i) {
     // A stump's centroid lies off the spine's line.

@@ -59,7 +59,7 @@ void FillCavities(Label label, const Region& region, Volume<Label>& labels) {
   ForEachPoint(row, [&](const Point& start) {
     const std::span<const Label> voxels(&labels[start], region.shape()[0]);
     const int64_t first = std::ranges::find(voxels, label) - voxels.begin();
-    const int64_t last = voxels.rend() - std::find(voxels.rbegin(), voxels.rend(), label);
+    const int64_t last = voxels.rend() - std::ranges::find(voxels.rbegin(), voxels.rend(), label);
     for (int64_t x = first; x < last; ++x) (&between[local(start)])[x] = voxels[x] != label;
   });
   const auto is_between = [&](const Point& at) {

@@ -54,7 +54,7 @@ std::map<int, double> DiceByLevel(const Volume<Label>& labels, const Volume<floa
   for (const auto& [level, size] : true_sizes) {
     dice[level] = 0;
     for (const auto& [found, overlap] : overlaps[level]) {
-      if (found != level && found < kFirstUnnamed) continue;
+      if (found != level && found <= kL6) continue;
       dice[level] = std::max(dice[level], 2 * overlap / (size + found_sizes[found]));
     }
   }
