@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <map>
+#include <cmath>
 #include <span>
 
 #include "base/error.h"
@@ -28,7 +28,7 @@ enum Direction { kDownward = 1, kUpward = -1 };
 struct Anchor {
   Direction direction;
   int level;
-  /// The vertebrae that may be meant: more than one if the scan cuts the end about in half.
+  /// The vertebrae that may be meant: more than one if the scan cuts through the last one.
   std::vector<int> meant;
   /// How far a count from here may run.
   int last_level = kL6;
@@ -39,6 +39,13 @@ bool Has(const Vertebra& vertebra, Doubt doubt) {
 }
 bool MayCountTooFew(const Vertebra& v) { return Has(v, Doubt::kMerged) || Has(v, Doubt::kGap); }
 bool MayCountTooMany(const Vertebra& v) { return Has(v, Doubt::kSplit) || Has(v, Doubt::kSmall); }
+
+/// Whether the scan's end does more than graze a vertebra. Some people count such a one as the
+/// scan's first or last, and some do not.
+bool IsCutThrough(const Vertebra& vertebra) {
+  constexpr double kGrazedShareOfSection = 0.2;
+  return vertebra.cut_across_mm2 > kGrazedShareOfSection * std::pow(vertebra.volume_mm3, 2.0 / 3);
+}
 
 /// Whether the scan shows tissue where a whole further vertebra would lie, beyond vertebra `end`.
 bool HasRoomBeyond(const VolumeView& ct, std::span<const Vertebra> vertebrae, int end,
@@ -58,7 +65,7 @@ std::optional<Anchor> UserAnchor(const VolumeView& ct, int level, Direction inwa
   Anchor anchor = {inward, level};
   for (int i = inward == kDownward ? 0 : count - 1; i >= 0 && i < count; i += inward) {
     if (vertebra::ShareShown(spine.vertebrae, i) >= kSliverShare) anchor.meant.push_back(i);
-    if (!vertebra::IsStump(spine.vertebrae, i)) break;
+    if (!vertebra::IsStump(spine.vertebrae, i) && !IsCutThrough(spine.vertebrae[i])) break;
   }
   // Skull or sacrum lies beyond the spine's own ends, and the atlas is known by having no body.
   const bool spine_ends_there =
@@ -142,9 +149,10 @@ std::vector<int> FindLevels(const VolumeView& ct, const SpineOptions& options, S
     if (!anchor) continue;
     const std::string name = LevelName(anchor->level);
     if (anchor->meant.size() > 1) {
-      return give_up(fmt::format(
-          "the scan cuts the vertebra at one end about in half, so {} may be it or the next",
-          name));
+      return give_up(
+          fmt::format("the scan cuts through the vertebra at its end, so {} may be that one or the "
+                      "next; giving both the top and the bottom level can settle it",
+                      name));
     }
     if (!Count(*anchor, vertebrae, count_is_confirmed, levels)) {
       return give_up(fmt::format("counting from {} runs past C1 or L6", name));

@@ -34,7 +34,8 @@ bool ScanEndsAfter(const VolumeView& ct, Point at, int axis, int64_t step) {
 Vertebra MeasureShape(const VolumeView& ct, const Volume<Label>& labels, Label label,
                       const Region& region) {
   const Geometry& grid = labels.geometry;
-  double count = 0, cut_mm2 = 0;
+  const std::array<Vec3, 3>& steps = grid.to_patient.steps;
+  double count = 0, cut_mm2 = 0, cut_across_mm2 = 0;
   Vec3 sum;
   ForEachPoint(region, [&](const Point& at) {
     if (labels[at] != label) return;
@@ -43,7 +44,9 @@ Vertebra MeasureShape(const VolumeView& ct, const Volume<Label>& labels, Label l
     ForEachNeighbour(at, [&](const Point& next, int axis) {
       if (labels.shape.Contains(next) && labels[next] != 0) return;
       if (ScanEndsAfter(ct, at, axis, next[axis] - at[axis])) {
-        cut_mm2 += grid.VoxelVolumeMm3() / grid.SpacingMm(axis);
+        const Vec3 face_mm2 = Cross(steps[(axis + 1) % 3], steps[(axis + 2) % 3]);
+        cut_mm2 += Norm(face_mm2);
+        cut_across_mm2 += std::abs(face_mm2.z);
       }
     });
   });
@@ -51,7 +54,8 @@ Vertebra MeasureShape(const VolumeView& ct, const Volume<Label>& labels, Label l
           .name = LevelName(label),
           .centroid_mm = grid.to_patient(sum * (1 / count)),
           .volume_mm3 = count * grid.VoxelVolumeMm3(),
-          .cut_by_scan = cut_mm2 >= kSmallestCutMm2};
+          .cut_by_scan = cut_mm2 >= kSmallestCutMm2,
+          .cut_across_mm2 = cut_across_mm2};
 }
 
 Affine BoxAround(const Volume<Label>& labels, Label label, const Region& region, Vec3 upward) {

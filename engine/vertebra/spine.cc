@@ -117,8 +117,9 @@ std::vector<Candidate> FindVertebrae(Network& network, const VolumeView& ct, Vol
   });
   if (!chain.empty()) Paint(close, chain, left_out, labels, progress.Part(0.9, 1));
 
-  std::ranges::copy_if(seen, std::back_inserter(left_out),
-                       [&](const Candidate& rough) { return !box_mm.Contains(rough.centre_mm); });
+  std::ranges::copy_if(seen, std::back_inserter(left_out), [&](const Candidate& rough) {
+    return !box_mm.Contains((rough.bounds_mm.low + rough.bounds_mm.high) * 0.5);
+  });
   return left_out;
 }
 

@@ -48,6 +48,8 @@ struct Vertebra {
   /// The mean in the core of the body. Absent if there is no body to measure, or it has an implant.
   std::optional<double> marrow_hu;
   bool cut_by_scan = false;
+  /// The area in which the scan's upper or lower end, not its sides, cuts the vertebra.
+  double cut_across_mm2 = 0;
   std::vector<Doubt> doubts;
   /// From the unit cube to a box around the vertebra, with a margin. Its axes run towards the
   /// patient's left, back and head, tilted so that the third follows the spine.

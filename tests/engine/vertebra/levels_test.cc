@@ -94,9 +94,10 @@ TEST(Levels, ACountStopsAtAGap) {
   EXPECT_THAT(Labels(column, "T1", "T6"), ElementsAre(101, 102, 103, 104, 105, 106));
 }
 
-TEST(Levels, AnAnchorSkipsASliverAndWillNotGuessAtAHalf) {
+TEST(Levels, AnAnchorSkipsASliverAndWillNotGuessAtOneCutThrough) {
   EXPECT_THAT(Labels(CutAtTheTop(5), "L1"), ElementsAre(19, 20, 21, 22));
-  EXPECT_THAT(Labels(CutAtTheTop(22), "L1"), ElementsAre(20, 21, 22, 23));
+  EXPECT_THAT(Labels(CutAtTheTop(22), "L1"), ElementsAre(101, 102, 103, 104));
+  EXPECT_THAT(Labels(CutAtTheTop(22), "L1", "L4"), ElementsAre(20, 21, 22, 23));
   EXPECT_THAT(Labels(CutAtTheTop(13), "L1"), ElementsAre(101, 102, 103, 104));
   EXPECT_THAT(Labels(CutAtTheTop(13), "L1", "L3"), ElementsAre(19, 20, 21, 22));
 }
