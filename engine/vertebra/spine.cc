@@ -123,6 +123,27 @@ std::vector<Candidate> FindVertebrae(Network& network, const VolumeView& ct, Vol
   return left_out;
 }
 
+std::string LeftOutNote(double volume_mm3, Vec3 at_mm, std::string_view reason) {
+  return fmt::format(
+      "{:.0f} ml of bone at ({:.0f}, {:.0f}, {:.0f}) mm may be a vertebra, but was left out: {}.",
+      volume_mm3 / 1000, at_mm.x, at_mm.y, at_mm.z, reason);
+}
+
+/// Empties a result that is just one or two pieces without a body. At a scan's edge, the base of
+/// the skull can pass for such a piece.
+void DropIfUnproven(Spine& spine) {
+  const auto has_body = [](const Vertebra& vertebra) {
+    return vertebra.marrow_hu || std::ranges::count(vertebra.doubts, Doubt::kImplant) > 0;
+  };
+  if (spine.vertebrae.size() > 2 || std::ranges::any_of(spine.vertebrae, has_body)) return;
+  for (const Vertebra& piece : spine.vertebrae) {
+    spine.notes.push_back(LeftOutNote(piece.volume_mm3, piece.centroid_mm,
+                                      "the scan shows no vertebral body to prove it"));
+  }
+  spine.vertebrae.clear();
+  spine.labels = Volume<Label>::Zeros(spine.labels.shape, spine.labels.geometry);
+}
+
 }  // namespace
 }  // namespace vertebra
 
@@ -150,15 +171,13 @@ Spine SegmentSpine(Network& network, const VolumeView& ct, const SpineOptions& o
   const auto left_out = vertebra::FindVertebrae(network, ct, spine.labels, progress.Part(0, 0.9));
   vertebra::Tidy(spine.labels, progress.Part(0.9, 0.95));
   spine.vertebrae = MeasureVertebrae(ct, spine.labels, progress.Part(0.95, 1));
+  vertebra::DropIfUnproven(spine);
   NameVertebrae(ct, options, spine);
 
   for (const vertebra::Candidate& candidate : left_out) {
     if (!IsConvincing(candidate)) continue;
-    const Vec3 at = candidate.centre_mm;
-    spine.notes.push_back(fmt::format(
-        "{:.0f} ml of bone at ({:.0f}, {:.0f}, {:.0f}) mm looks like a vertebra, but is out of "
-        "line with the spine and was left out.",
-        candidate.volume_mm3 / 1000, at.x, at.y, at.z));
+    spine.notes.push_back(vertebra::LeftOutNote(candidate.volume_mm3, candidate.centre_mm,
+                                                "it is out of line with the spine"));
   }
   const Geometry& grid = ct.geometry;
   const double slice_mm = std::max({grid.SpacingMm(0), grid.SpacingMm(1), grid.SpacingMm(2)});

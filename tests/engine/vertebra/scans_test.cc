@@ -118,19 +118,19 @@ TEST_F(Scans, AnUnseenSpineReachesTheTargetsWithNoWrongLevel) {
 TEST_F(Scans, APatientMayLieAskew) {
   ct.geometry.to_patient = TiltedAxes({0.3, 0.2, 1}) * ct.geometry.to_patient;
   truth.geometry = ct.geometry;
-  ExpectDice(Segment(ct), 0.92);
+  ExpectDice(Segment(ct), 0.93);
 }
 
 TEST_F(Scans, ThickSlicesUnderATiltedGantry) {
   const Affine thick = {{Vec3{1, 0, 0}, Vec3{0, 1, 0.15}, Vec3{0, 0, 5}}, {0, 0, -15}};
   const Shape shape = {{ct.shape[0], ct.shape[1], ct.shape[2] / 5 + 1, 1}};
   ExpectDice(Segment(Resample(ct.View(), shape, ct.geometry.to_patient * thick, Network::kAirHu)),
-             0.85);
+             0.88);
 }
 
 TEST_F(Scans, Osteoporosis) {
   for (float& hu : ct.voxels) hu -= 0.45F * std::max(hu - 30, 0.0F);
-  ExpectDice(Segment(ct), 0.91);
+  ExpectDice(Segment(ct), 0.93);
 }
 
 TEST_F(Scans, CementAndScrewsStayInsideTheirVertebrae) {
@@ -147,7 +147,7 @@ TEST_F(Scans, CementAndScrewsStayInsideTheirVertebrae) {
 
   const Spine spine = Segment(ct, {ParseLevel("T10"), ParseLevel("L3")});
 
-  ExpectDice(spine, 0.91);
+  ExpectDice(spine, 0.93);
   const auto cemented = std::ranges::find(spine.vertebrae, "L2", &Vertebra::name);
   ASSERT_NE(cemented, spine.vertebrae.end());
   EXPECT_THAT(cemented->doubts, Contains(Doubt::kImplant));
@@ -174,6 +174,16 @@ TEST_F(Scans, HipsWithoutASpineGiveAnEmptyResult) {
   EXPECT_THAT(spine.vertebrae, testing::IsEmpty());
   EXPECT_TRUE(LabelRegions(spine.labels).empty());
   EXPECT_THAT(spine.notes, Contains(HasSubstr("No vertebra")));
+}
+
+TEST_F(Scans, APieceWithoutABodyIsNotedAndNotLabelled) {
+  const Affine slab = ct.geometry.to_patient * Affine{.origin = {0, 0, 55}};
+
+  const Spine spine =
+      Segment(Resample(ct.View(), {{ct.shape[0], ct.shape[1], 12, 1}}, slab, Network::kAirHu));
+
+  EXPECT_TRUE(LabelRegions(spine.labels).empty());
+  EXPECT_THAT(spine.notes, Contains(HasSubstr("no vertebral body")));
 }
 
 TEST_F(Scans, MrAndMicroscopyAreRefused) {

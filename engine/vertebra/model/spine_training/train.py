@@ -88,7 +88,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scans", type=Path, help="folder in VerSe's layout")
     parser.add_argument("--output", type=Path, required=True, help="folder for the results")
-    parser.add_argument("--steps", type=int, default=20000, help=f"of {_BATCH} patches each")
+    parser.add_argument("--steps", type=int, default=16700, help=f"of {_BATCH} patches each")
     parser.add_argument("--start-from", type=Path, help="weights to go on from")
     parser.add_argument("--rate", type=float, default=1, help="scales the first learning rate")
     parser.add_argument("--seed", type=int, default=0)
