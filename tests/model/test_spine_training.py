@@ -60,7 +60,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(
     hu, mask = balls([22, 23, 24])
     for name, voxels in (("rawdata/a_ct", hu), ("derivatives/a_seg-vert_msk", mask)):
         (tmp_path / name).parent.mkdir()
-        image = nibabel.Nifti1Image(voxels, TO_PATIENT)  # type: ignore[no-untyped-call]
+        image = nibabel.Nifti1Image(voxels, TO_PATIENT)
         image.to_filename(tmp_path / f"{name}.nii.gz")
 
     def run(output: str) -> bytes:

@@ -24,7 +24,7 @@ def gather(data: Path, chest_ct: Path, output: Path) -> None:
 
     for name, mask in masks.items():
         image, grid = (nibabel.Nifti1Image.from_filename(path) for path in (images[name], mask))
-        on_grid = resample_from_to(image, grid, 1, "nearest")  # type: ignore[no-untyped-call]
+        on_grid = resample_from_to(image, grid, 1, "nearest")
         on_grid.to_filename(output / f"{name}_ct.nii.gz")
         shutil.copyfile(mask, output / f"{name}_seg-vert_msk.nii.gz")
 
