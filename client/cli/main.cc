@@ -166,7 +166,7 @@ void AddVertebrae(CLI::App& app, Arguments& arguments) {
   command
       .add_option_function<std::string>(
           "--bottom-level", [=](const std::string& level) { spec()->set_bottom_level(level); },
-          "The lowest, such as L5")
+          "The lowest, such as L5. Give both if the scan ends within a vertebra")
       ->type_name("LEVEL");
   command.callback([=, &arguments] {
     spec();

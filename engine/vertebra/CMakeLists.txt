@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-tomoseg_library(regions SOURCES ../ops/region.cc ../ops/resample.cc PUBLIC tomoseg_cpu_executor)
+add_subdirectory(carving)
 
 tomoseg_library(
   vertebra
