@@ -3,6 +3,7 @@
 #include <array>
 
 #include "engine/core/random.h"
+#include "engine/walk/bricks.h"
 #include "engine/walk/scalar_lanes.h"
 
 namespace tomoseg {

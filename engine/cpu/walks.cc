@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "engine/core/random.h"
+#include "engine/walk/bricks.h"
 #include "engine/walk/scalar_lanes.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -35,6 +36,7 @@ struct Lanes {
   static Float Splat(float value) { return hn::Set(kFloats, value); }
   static Uint Load(const uint32_t* lanes) { return hn::LoadU(kUints, lanes); }
   static void Store(Uint value, uint32_t* lanes) { hn::StoreU(value, kUints, lanes); }
+  static Uint ShiftLeft(Uint value, int bits) { return hn::ShiftLeftSame(value, bits); }
   static Uint ShiftRight(Uint value, int bits) { return hn::ShiftRightSame(value, bits); }
   static Uint Select(hn::Mask<hn::ScalableTag<float>> condition, Uint yes, Uint no) {
     return AsUint(hn::IfThenElse(condition, AsFloat(yes), AsFloat(no)));
@@ -43,6 +45,9 @@ struct Lanes {
     const hn::ScalableTag<int32_t> ints;  // AVX2 compares only signed integers.
     return hn::IfThenElseZero(hn::RebindMask(kUints, hn::BitCast(ints, a) < hn::BitCast(ints, b)),
                               value);
+  }
+  static Uint IfAny(Uint bits, Uint value) {
+    return hn::IfThenZeroElse(bits == hn::Zero(kUints), value);
   }
   static Float AsFloat(Uint bits) { return hn::BitCast(kFloats, bits); }
   static Uint AsUint(Float value) { return hn::BitCast(kUints, value); }
@@ -81,7 +86,7 @@ using Lanes = ScalarLanes;
 const char* InstructionSet() { return "portable"; }
 #endif
 
-constexpr int kGroups = 4;
+constexpr int kGroups = 8;
 
 /// The batch comes by value, so that the compiler knows that no hit changes it.
 HWY_FLATTEN void WalkSideBySide(WalkBatch batch, int64_t first_walk) {

@@ -63,7 +63,9 @@ struct WalkBatch {
   const Cell* cells;
   /// Null unless the image is 4D.
   const Cell* time_cells;
+  /// See Bricks, in whose order the cells and the hits are.
   std::array<uint32_t, kMaxAxes> stride;
+  std::array<uint32_t, kMaxAxes> leap;
   /// -log2 of each axis's weight, as an exponent.
   std::array<uint32_t, kMaxAxes> axis_cost;
 

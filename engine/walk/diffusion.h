@@ -56,9 +56,11 @@ struct WalkField {
                     .hits_per_walk = options.steps / options.record_every,
                     .steps_per_hit = options.record_every,
                     .counter = counter};
+    const Bricks bricks(image.shape);
     const auto weights = AxisWeights(image);
     for (int axis = 0; axis < kMaxAxes; ++axis) {
-      batch.stride[axis] = image.shape.Stride(axis);
+      batch.stride[axis] = bricks.Stride(axis);
+      batch.leap[axis] = bricks.Leap(axis);
       batch.axis_cost[axis] = std::lround(-std::log2(weights[axis]) * (1 << kExponentBits));
     }
     return batch;
@@ -71,7 +73,7 @@ template <WalkExecutor E>
 WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,
                           const WalkOptions& options, const Progress& progress) {
   constexpr double kSetUpShare = 0.02;
-  Tally<E> tally(executor, image.shape.Count(), options.uncertainty);
+  Tally<E> tally(executor, image.shape, options.uncertainty);
   const WalkField<E> field(executor, image, seeds, options.seed_kind, tally,
                            progress.Part(0, kSetUpShare));
   WalkBatch batch = field.Batch(image, options, tally.StartCounting());

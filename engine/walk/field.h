@@ -12,6 +12,7 @@
 #include "engine/ops/grey_scale.h"
 #include "engine/seeds/seed.h"
 #include "engine/walk/batch.h"
+#include "engine/walk/bricks.h"
 #include "engine/walk/tally.h"
 
 namespace tomoseg {
@@ -46,27 +47,23 @@ BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image) {
 /// The cells for the axes from `First` to `Last`.
 template <int First, int Last, Executor E>
 BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey) {
-  auto buffer = executor.template Allocate<Cell>(shape.Count());
+  const Bricks bricks(shape);
+  auto buffer = executor.template Allocate<Cell>(bricks.Count());
   Cell* cells = buffer.data();
-  std::array<uint32_t, kMaxAxes> size{};
-  std::array<uint32_t, kMaxAxes> stride{};
-  for (int axis = 0; axis < kMaxAxes; ++axis) {
-    size[axis] = shape[axis];
-    stride[axis] = shape.Stride(axis);
-  }
-  executor.ForEach(shape.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t index) {
-    uint32_t rest = First == 0 ? index : static_cast<uint32_t>(index) / stride[First];
+  executor.ForEach(bricks.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t position) {
+    const Point at = bricks.At(position);
+    if (!shape.Contains(at)) return;
+    const int64_t index = shape.Index(at);
     uint32_t before = 0;
     uint32_t after = 0;
     TOMOSEG_UNROLL
     for (int axis = First; axis <= Last; ++axis) {
-      const uint32_t at = rest % size[axis];
-      rest /= size[axis];
+      const int64_t stride = shape.Stride(axis);
       const int shift = kFieldBits * (axis - First);
-      before |= (at > 0 ? grey[index - stride[axis]] : kOutside) << shift;
-      after |= (at + 1 < size[axis] ? grey[index + stride[axis]] : kOutside) << shift;
+      before |= (at[axis] > 0 ? grey[index - stride] : kOutside) << shift;
+      after |= (at[axis] + 1 < shape[axis] ? grey[index + stride] : kOutside) << shift;
     }
-    cells[index] = Cell{after} << 32 | before;
+    cells[position] = Cell{after} << 32 | before;
   });
   return buffer;
 }
@@ -101,11 +98,12 @@ BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_
                                   bool scribbles) {
   auto buffer = executor.template Allocate<WalkStart>(count);
   WalkStart* starts = buffer.data();
+  const Bricks bricks(shape);
   constexpr double kRateAtOneLevel = std::numbers::log2e / 2 * (1 << kExponentBits);
   executor.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
     const Seed seed = seeds[i];
     const double variance = LocalVariance(shape, grey, tally, seed, scribbles);
-    starts[i] = {static_cast<uint32_t>(seed.index), grey[seed.index],
+    starts[i] = {bricks.Position(shape.At(seed.index)), grey[seed.index],
                  static_cast<uint32_t>(kRateAtOneLevel / variance)};
   });
   return buffer;

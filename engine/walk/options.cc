@@ -8,6 +8,7 @@
 
 #include "engine/core/random.h"
 #include "engine/walk/batch.h"
+#include "engine/walk/bricks.h"
 
 namespace tomoseg {
 namespace {
@@ -127,7 +128,7 @@ int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncert
   const int64_t cells = sizeof(uint64_t) * (image.shape.Rank() == kMaxAxes ? 2 : 1);
   // The current label's hits, the leader's and perhaps the runner-up's, which become the map.
   const int64_t tally = sizeof(Label) + sizeof(uint32_t) * (uncertainty ? 3 : 2);
-  return image.Bytes() + image.shape.Count() * (cells + tally) +
+  return image.Bytes() + Bricks(image.shape).Count() * (cells + tally) +
          seed_count * int64_t{sizeof(Seed) + sizeof(WalkStart)};
 }
 

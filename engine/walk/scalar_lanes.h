@@ -19,12 +19,15 @@ struct ScalarLanes {
   TOMOSEG_HOST_DEVICE static Float Splat(float value) { return value; }
   TOMOSEG_HOST_DEVICE static Uint Load(const uint32_t* lanes) { return *lanes; }
   TOMOSEG_HOST_DEVICE static void Store(Uint value, uint32_t* lanes) { *lanes = value; }
+  TOMOSEG_HOST_DEVICE static Uint ShiftLeft(Uint value, int bits) { return value << bits; }
   TOMOSEG_HOST_DEVICE static Uint ShiftRight(Uint value, int bits) { return value >> bits; }
   TOMOSEG_HOST_DEVICE static Uint Select(bool condition, Uint yes, Uint no) {
     return condition ? yes : no;
   }
   /// `value` if `a` is below `b`, else 0. Both are below 2^31.
   TOMOSEG_HOST_DEVICE static Uint IfBelow(Uint a, Uint b, Uint value) { return a < b ? value : 0; }
+  /// `value` if any of `bits` is set, else 0.
+  TOMOSEG_HOST_DEVICE static Uint IfAny(Uint bits, Uint value) { return bits != 0 ? value : 0; }
   TOMOSEG_HOST_DEVICE static Float AsFloat(Uint bits) {
     float value = 0;
     memcpy(&value, &bits, sizeof(value));

@@ -2,8 +2,8 @@
 //
 // It uses only integer operations and IEEE additions and multiplications, in a fixed order, so
 // every lane type walks the same paths. There is no include guard: an executor includes this inside
-// a namespace of its own, once for each instruction set, after <array>, engine/core/random.h and
-// engine/walk/batch.h.
+// a namespace of its own, once for each instruction set, after <array>, engine/core/random.h,
+// engine/walk/batch.h and engine/walk/bricks.h.
 
 /// The state of one walk in each lane.
 template <typename L>
@@ -63,13 +63,18 @@ TOMOSEG_HOST_DEVICE inline void Step(const WalkBatch& batch, Walker<L>& walker) 
   const auto draw = unit * up_to[2 * Axes - 1];
 
   auto move = L::Splat(0U);
+  auto leap = L::Splat(0U);
   TOMOSEG_UNROLL
   for (int i = 2 * Axes - 1; i >= 0; --i) {
-    const uint32_t stride = batch.stride[i / 2];
-    move = L::Select(draw < up_to[i], L::Splat(i % 2 == 0 ? 0 - stride : stride), move);
+    const uint32_t sign = i % 2 == 0 ? UINT32_MAX : 1;
+    const auto chosen = draw < up_to[i];
+    move = L::Select(chosen, L::Splat(sign * batch.stride[i / 2]), move);
+    leap = L::Select(chosen, L::Splat(sign * batch.leap[i / 2]), leap);
   }
-  L::Store(L::Load(walker.position.data()) + move, walker.position.data());
-  L::Prefetch(batch.cells, walker.position.data());
+  const auto from = L::Load(walker.position.data());
+  const auto to = from + move;
+  const auto carry = (from ^ to) & L::ShiftLeft(move, Bricks::kSideBits);
+  L::Store(to + L::IfAny(carry, leap), walker.position.data());
 }
 
 /// Lanes past the end of the batch repeat its last walk.
@@ -100,7 +105,11 @@ TOMOSEG_HOST_DEVICE inline void Walk(const WalkBatch& batch, int64_t first_walk)
   }
   for (int hit = 0; hit < batch.hits_per_walk; ++hit) {
     for (int step = 0; step < batch.steps_per_hit; ++step) {
-      for (Walker<L>& walker : walkers) Step<L, Axes>(batch, walker);
+      for (unsigned group = 0; group < Groups; ++group) {
+        // For a group that stepped a while ago, so that nothing waits for its position.
+        L::Prefetch(batch.cells, walkers[(group + Groups * 3 / 4) % Groups].position.data());
+        Step<L, Axes>(batch, walkers[group]);
+      }
     }
     for (const Walker<L>& walker : walkers) L::Prefetch(batch.counter.hits, walker.position.data());
     for (int walk = 0; walk < Groups * L::kCount && first_walk + walk < batch.end_walk; ++walk) {

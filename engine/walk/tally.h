@@ -8,6 +8,7 @@
 #include "engine/core/volume.h"
 #include "engine/seeds/seed.h"
 #include "engine/walk/batch.h"
+#include "engine/walk/bricks.h"
 
 namespace tomoseg {
 
@@ -48,12 +49,12 @@ struct TallyView {
 template <Executor E>
 class Tally {
  public:
-  Tally(E& executor, int64_t voxels, bool uncertainty)
+  Tally(E& executor, const Shape& shape, bool uncertainty)
       : executor_(executor),
-        voxels_(voxels),
-        leader_(executor.template Allocate<Label>(voxels)),
-        leader_hits_(executor.template Allocate<uint32_t>(voxels)) {
-    if (uncertainty) runner_up_hits_ = executor.template Allocate<float>(voxels);
+        shape_(shape),
+        leader_(executor.template Allocate<Label>(shape.Count())),
+        leader_hits_(executor.template Allocate<uint32_t>(shape.Count())) {
+    if (uncertainty) runner_up_hits_ = executor.template Allocate<float>(shape.Count());
   }
 
   TallyView View() { return {leader_.data(), leader_hits_.data(), runner_up_hits_.data()}; }
@@ -68,7 +69,7 @@ class Tally {
 
   /// Allocates the counter; apart from the constructor, so that it can reuse the set-up's memory.
   HitCounter StartCounting() {
-    const int64_t runs = voxels_ / HitCounter::kRunVoxels + 1;
+    const int64_t runs = Bricks(shape_).Count() / HitCounter::kRunVoxels + 1;
     hits_ = executor_.template Allocate<uint32_t>(runs * HitCounter::kRunVoxels);
     lists_ = executor_.template Allocate<uint32_t>(2 * runs + 1);
     return {hits_.data(), lists_.data(), lists_.data() + runs, lists_.data() + 2 * runs};
@@ -77,15 +78,17 @@ class Tally {
   /// Credits the counter's hits to `label`, and empties it.
   void Settle(const HitCounter& counter, Label label) {
     const TallyView tally = View();
+    const Shape shape = shape_;
+    const Bricks bricks(shape);
     const int64_t runs = executor_.Read(counter.listed_count);
     executor_.ForEach(runs * HitCounter::kRunVoxels, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
       const int64_t run = counter.listed_runs[i / HitCounter::kRunVoxels];
-      const int64_t index = run * HitCounter::kRunVoxels + i % HitCounter::kRunVoxels;
+      const int64_t position = run * HitCounter::kRunVoxels + i % HitCounter::kRunVoxels;
       if (i % HitCounter::kRunVoxels == 0) counter.is_listed[run] = 0;
       if (i == 0) *counter.listed_count = 0;
-      if (counter.hits[index] == 0) return;
-      tally.Offer(index, label, counter.hits[index]);
-      counter.hits[index] = 0;
+      if (counter.hits[position] == 0) return;
+      tally.Offer(shape.Index(bricks.At(position)), label, counter.hits[position]);
+      counter.hits[position] = 0;
     });
   }
 
@@ -94,7 +97,7 @@ class Tally {
   HostBuffer<Label> TakeLabels() { return executor_.ToHost(std::move(leader_)); }
   HostBuffer<float> TakeUncertainty() {
     const TallyView tally = View();
-    executor_.ForEach(voxels_, [=] TOMOSEG_HOST_DEVICE(int64_t index) {
+    executor_.ForEach(shape_.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t index) {
       tally.runner_up_hits[index] = tally.Uncertainty(index);
     });
     return executor_.ToHost(std::move(runner_up_hits_));
@@ -102,7 +105,7 @@ class Tally {
 
  private:
   E& executor_;
-  int64_t voxels_;
+  Shape shape_;
   BufferOf<E, Label> leader_;
   BufferOf<E, uint32_t> leader_hits_;
   BufferOf<E, float> runner_up_hits_;

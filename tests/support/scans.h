@@ -30,7 +30,7 @@ struct RandomScan {
     Shape shape;
     Geometry geometry;
     for (uint64_t axis = 0; axis < 2 + key % 3; ++axis) {
-      shape.size[axis] = 3 + RandomBits(key, axis) % 11;
+      shape.size[axis] = (key % 4 == 1 && axis != kTimeAxis ? 16 : 3) + RandomBits(key, axis) % 7;
     }
     geometry.to_patient = Affine::Scaling({1, 1 + RandomUnit(key, 5), 1 + 3 * RandomUnit(key, 6)});
     image = Generate<float>(

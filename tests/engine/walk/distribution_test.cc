@@ -54,8 +54,10 @@ Volume<int16_t> NoisyImage(const Shape& shape, Vec3 spacing, uint64_t key) {
   auto image =
       Generate<int16_t>(shape, [&](const Point& at) { return 100 + 60 * NoiseAt(at, key); },
                         {.to_patient = Affine::Scaling(spacing)});
-  std::ranges::copy(std::array{-1, 0, 0}, image.voxels.begin());
-  std::fill_n(image.voxels.end() - 2, 2, 255);
+  const int64_t tail = shape.Count() / 1000 + 2;
+  image.voxels[0] = -1;  // The lowest value counts as padding.
+  std::fill_n(image.voxels.begin() + 1, tail, 0);
+  std::fill_n(image.voxels.end() - tail, tail, 255);
   return image;
 }
 
@@ -74,14 +76,14 @@ TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
   ASSERT_EQ(TypicalRange(image.View()).high - TypicalRange(image.View()).low, 255);
 
   // A row of three seeds; the middle one walks, with its sigma from all three.
-  const int64_t seed = shape.Index({2, 2, shape[2] / 2, shape[3] / 2});
+  const int64_t seed = shape.Index({shape[0] / 2, shape[1] / 2, shape[2] / 2, shape[3] / 2});
   const std::vector seeds = {Seed::At(seed, 1), Seed::At(seed - 1, 1), Seed::At(seed + 1, 1)};
   const double variance = (std::pow(image.voxels[seed - 1] - image.voxels[seed], 2) +
                            std::pow(image.voxels[seed + 1] - image.voxels[seed], 2)) /
                           3;
 
   CpuExecutor executor;
-  Tally tally(executor, shape.Count(), false);
+  Tally tally(executor, shape, false);
   const WalkField field(executor, image.View(), seeds, SeedKind::kSlices, tally, {});
   WalkBatch batch = field.Batch(image.View(), options, tally.StartCounting());
   batch.end_walk = options.walks;
@@ -90,18 +92,21 @@ TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
   const Distribution exact = ExactHits(image, seed, variance, options);
   double distance = 0;
   for (int64_t i = 0; i < shape.Count(); ++i) {
-    distance += std::abs(static_cast<double>(batch.counter.hits[i]) / options.walks - exact[i]);
+    distance +=
+        std::abs(static_cast<double>(batch.counter.hits[Bricks(shape).Position(shape.At(i))]) /
+                     options.walks -
+                 exact[i]);
   }
   // The total variation. Sampling gives about 0.003; a sigma that is 10% off gives over 0.02.
   EXPECT_LT(distance / 2 / batch.hits_per_walk, 0.008);
 }
 
-INSTANTIATE_TEST_SUITE_P(Grids, DistributionTest,
-                         testing::Values(Case{{{6, 5, 1, 1}}, {1, 1, 1}, 1},
-                                         Case{{{5, 6, 4, 1}}, {1, 1, 1}, 1},
-                                         Case{{{5, 5, 5, 1}}, {1, 1.5, 3}, 1},
-                                         Case{{{6, 4, 5, 1}}, {1, 1, 1}, 5},
-                                         Case{{{5, 4, 3, 3}}, {1, 1, 2}, 3}));
+INSTANTIATE_TEST_SUITE_P(
+    Grids, DistributionTest,
+    testing::Values(Case{{{6, 5, 1, 1}}, {1, 1, 1}, 1}, Case{{{5, 6, 4, 1}}, {1, 1, 1}, 1},
+                    Case{{{5, 5, 5, 1}}, {1, 1.5, 3}, 1}, Case{{{6, 4, 5, 1}}, {1, 1, 1}, 5},
+                    Case{{{17, 16, 16, 1}}, {1, 1, 1}, 1}, Case{{{16, 17, 17, 2}}, {1, 1, 1}, 1},
+                    Case{{{5, 4, 3, 3}}, {1, 1, 2}, 3}));
 
 }  // namespace
 }  // namespace tomoseg
