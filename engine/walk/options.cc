@@ -19,7 +19,9 @@ constexpr double kSpreadPerReach = 1.8;
 /// that; there is still one walk from each seed.
 constexpr double kStepsPerVoxel = 300;
 constexpr double kStepBudget = 1e10;
-constexpr int kHitsPerWalk = 100;
+/// Enough hits are recorded for both. Dice falls steeply below a few tens for each voxel.
+constexpr double kHitsPerWalk = 100;
+constexpr double kHitsPerVoxel = 40;
 
 /// The middle gap between slices that follow each other, halved; 0 if no two do.
 double ReachBetweenSlices(std::span<const Slice> slices,
@@ -111,15 +113,18 @@ WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
   const double reach = Reach(image, seeding);
   const auto seeds = static_cast<double>(seeding.seeds.size());
   if (options.steps == 0) options.steps = StepsToReach(reach, image);
+  double voxels = image.shape.Count();  // Those within reach.
+  if (seeding.kind == SeedKind::kSlices && image.shape.Rank() < kMaxAxes) {
+    voxels = std::min(voxels, seeds * 2 * reach);
+  }
   if (options.walks == 0) {
-    double voxels = image.shape.Count();
-    if (seeding.kind == SeedKind::kSlices && image.shape.Rank() < kMaxAxes) {
-      voxels = std::min(voxels, seeds * 2 * reach);
-    }
     const double walks = std::min(kStepsPerVoxel * voxels, kStepBudget) / options.steps / seeds;
     options.walks = static_cast<int>(std::clamp<double>(std::ceil(walks), 1, kMaxWalks));
   }
-  options.record_every = std::max(options.steps / kHitsPerWalk, options.steps >= 30 ? 3 : 1) | 1;
+  const double hits_per_walk =
+      std::max(kHitsPerWalk, kHitsPerVoxel * voxels / seeds / options.walks);
+  options.record_every =
+      std::max(static_cast<int>(options.steps / hits_per_walk), options.steps >= 30 ? 3 : 1) | 1;
   options.seed_kind = seeding.kind;
   return options;
 }

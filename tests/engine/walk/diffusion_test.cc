@@ -140,5 +140,12 @@ TEST(WalkOptionsTest, GivenValuesStandAndChosenStepsGrowWithTheGap) {
               4 * CompleteWalkOptions({}, image, with_gap(10)).steps, 4);
 }
 
+TEST(WalkOptionsTest, FewLongWalksStillLeaveTensOfHitsInEachVoxel) {
+  const VolumeInfo image{{{100, 100, 160, 1}}};
+  const Seeding seeding{SeedKind::kSlices, {{2, 0, 40}, {2, 0, 120}}, std::vector<Seed>(20'000)};
+  const WalkOptions options = CompleteWalkOptions({.walks = 1}, image, seeding);
+  EXPECT_GT(20'000 * (options.steps / options.record_every) / image.shape.Count(), 30);
+}
+
 }  // namespace
 }  // namespace tomoseg
