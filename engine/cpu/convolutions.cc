@@ -88,6 +88,17 @@ class OneDnnConvolution {
             std::max<int64_t>(FirstInputPlane(z) + layer_.side - input_planes, 0)};
   }
 
+  /// Debian 12 has oneDNN 2 and Ubuntu 24.04 has oneDNN 3, which take these in different ways.
+  dnnl::convolution_forward::primitive_desc LayOut(const auto&... operation) const {
+    dnnl::primitive_attr attributes;
+    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Threads share the primitive.
+#if DNNL_VERSION_MAJOR >= 3
+    return {engine_, operation..., attributes};
+#else
+    return {dnnl::convolution_forward::desc(operation...), attributes, engine_};
+#endif
+  }
+
   Plan MakePlan(Features input, Features output, Overhang overhang) const {
     const WithoutOpenMp serial;
     const int64_t side = layer_.side, stride = layer_.stride, padding = layer_.Padding();
@@ -96,14 +107,11 @@ class OneDnnConvolution {
                           memory::data_type::f32, order);
     };
     const auto [before, after] = overhang;
-    const dnnl::convolution_forward::desc operation(
-        dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
-        Describe(input, side - before - after), kernel_in(memory::format_tag::any),
-        Describe(output, 1), {stride, stride, stride}, {before, padding, padding},
-        {after, padding, padding});
-    dnnl::primitive_attr attributes;
-    attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);  // Threads share the primitive.
-    const dnnl::convolution_forward::primitive_desc layout(operation, attributes, engine_);
+    const auto layout =
+        LayOut(dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct,
+               Describe(input, side - before - after), kernel_in(memory::format_tag::any),
+               Describe(output, 1), memory::dims{stride, stride, stride},
+               memory::dims{before, padding, padding}, memory::dims{after, padding, padding});
 
     memory stored(kernel_in(memory::format_tag::oidhw), engine_,
                   const_cast<float*>(layer_.kernel.data()));

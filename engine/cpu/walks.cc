@@ -21,7 +21,7 @@ namespace tomoseg::HWY_NAMESPACE {
 
 #include "engine/walk/step-inl.h"
 
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#if HWY_TARGET <= HWY_AVX2  // Better targets have lower numbers.
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// See ScalarLanes.
@@ -79,7 +79,7 @@ struct Lanes {
   }
 };
 
-const char* InstructionSet() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : "AVX2"; }
+const char* InstructionSet() { return HWY_TARGET <= HWY_AVX3 ? "AVX-512" : "AVX2"; }
 #else
 using Lanes = ScalarLanes;
 
