@@ -13,9 +13,10 @@ inline std::filesystem::path SharedData(const std::filesystem::path& path = {}) 
   return std::filesystem::path(TOMOSEG_SOURCE_DIR).parent_path() / "shared/data" / path;
 }
 
-#define TOMOSEG_SKIP_WITHOUT_SHARED_DATA()                                                    \
-  if (!std::filesystem::exists(::tomoseg::SharedData())) GTEST_SKIP() << "../shared/data is " \
-                                                                         "absent"
+inline bool HasSharedData() { return std::filesystem::exists(SharedData()); }
+
+#define TOMOSEG_SKIP_WITHOUT_SHARED_DATA() \
+  if (!::tomoseg::HasSharedData()) GTEST_SKIP() << "../shared/data is absent"
 
 /// An empty folder that is removed with its contents at the end of the scope.
 class TemporaryFolder {
