@@ -33,7 +33,9 @@ def warm_up() -> None:
 
 
 def run_case(case: Path, out: Path) -> None:
-    image, seeds = (nib.Nifti1Image.from_filename(case / f"{part}.nii.gz") for part in ("image", "seeds"))
+    image, seeds = (
+        nib.Nifti1Image.from_filename(case / f"{part}.nii.gz") for part in ("image", "seeds")
+    )
     arrays = [np.ascontiguousarray(np.asanyarray(file.dataobj).T) for file in (image, seeds)]
     start, cpu_start = time.perf_counter(), time.process_time()
     labels = segment(*arrays)
