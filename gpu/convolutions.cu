@@ -23,8 +23,8 @@ std::string LibraryName() { return "libcudnn.so." + std::to_string(CUDNN_MAJOR);
 /// Null if cuDNN is not installed. It is opened on first use, so that the programs start without
 /// it.
 void* Library() {
-  static void* const library = dlopen(LibraryName().c_str(), RTLD_NOW | RTLD_LOCAL);
-  return library;
+  static void* const kLibrary = dlopen(LibraryName().c_str(), RTLD_NOW | RTLD_LOCAL);
+  return kLibrary;
 }
 
 void* Symbol(const char* name) {
@@ -33,7 +33,7 @@ void* Symbol(const char* name) {
   return symbol;
 }
 
-#define TOMOSEG_CUDNN(function) reinterpret_cast<decltype(&function)>(Symbol(#function))
+#define TOMOSEG_CUDNN(function) reinterpret_cast<decltype(&(function))>(Symbol(#function))
 
 void Check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS) {

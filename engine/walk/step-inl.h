@@ -105,7 +105,7 @@ TOMOSEG_HOST_DEVICE inline void Walk(const WalkBatch& batch, int64_t first_walk)
   }
   for (int hit = 0; hit < batch.hits_per_walk; ++hit) {
     for (int step = 0; step < batch.steps_per_hit; ++step) {
-      for (unsigned group = 0; group < Groups; ++group) {
+      for (int group = 0; group < Groups; ++group) {
         // For a group that stepped a while ago, so that nothing waits for its position.
         L::Prefetch(batch.cells, walkers[(group + Groups * 3 / 4) % Groups].position.data());
         Step<L, Axes>(batch, walkers[group]);

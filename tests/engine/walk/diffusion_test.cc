@@ -144,7 +144,8 @@ TEST(WalkOptionsTest, FewLongWalksStillLeaveTensOfHitsInEachVoxel) {
   const VolumeInfo image{{{100, 100, 160, 1}}};
   const Seeding seeding{SeedKind::kSlices, {{2, 0, 40}, {2, 0, 120}}, std::vector<Seed>(20'000)};
   const WalkOptions options = CompleteWalkOptions({.walks = 1}, image, seeding);
-  EXPECT_GT(20'000 * (options.steps / options.record_every) / image.shape.Count(), 30);
+  EXPECT_GT(
+      std::ssize(seeding.seeds) * (options.steps / options.record_every) / image.shape.Count(), 30);
 }
 
 }  // namespace
