@@ -97,7 +97,7 @@ TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
                      options.walks -
                  exact[i]);
   }
-  // The total variation. Sampling gives about 0.003; a sigma that is 10% off gives over 0.02.
+  // The total variation, with room for sampling noise and the approximate exponential.
   EXPECT_LT(distance / 2 / batch.hits_per_walk, 0.008);
 }
 
