@@ -7,12 +7,15 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <functional>
 #include <span>
+#include <type_traits>
 
 #include "engine/core/executor.h"
 #include "engine/core/progress.h"
 #include "engine/walk/batch.h"
 #include "engine/walk/field.h"
+#include "engine/walk/hits.h"
 #include "engine/walk/options.h"
 #include "engine/walk/result.h"
 #include "engine/walk/tally.h"
@@ -31,15 +34,11 @@ struct WalkField {
   BufferOf<E, Cell> time_cells;
   BufferOf<E, WalkStart> starts;
 
-  /// Also pins the seeds in `tally`.
   WalkField(E& executor, const VolumeView& image, std::span<const Seed> seeds, SeedKind kind,
-            Tally<E>& tally, const Progress& progress) {
+            const Progress& progress) {
     const auto grey = ScaleGrey(executor, image);
     progress.Report(0.2);
-    const auto borrowed = executor.Borrow(seeds);
-    tally.PinSeeds(borrowed.data(), seeds.size());
-    starts = MakeStarts(executor, image.shape, grey.data(), tally.View(), borrowed.data(),
-                        seeds.size(), kind == SeedKind::kScribbles);
+    starts = MakeStarts(executor, image.shape, grey.data(), seeds, kind == SeedKind::kScribbles);
     progress.Report(0.4);
     cells = MakeCells<0, 2>(executor, image.shape, grey.data());
     if (image.shape.Rank() == kMaxAxes) {
@@ -67,16 +66,23 @@ struct WalkField {
   }
 };
 
-/// `seeds` are sorted by label, and `options` are complete. The result depends on nothing else: not
-/// on the device, the number of threads or the order of the seeds within a label.
+/// Receives one label's hits, and must drain them.
+template <Executor E>
+using HitVisitor = std::function<void(Label label, LabelHits<E>& hits)>;
+
+/// Runs the walks of each label in turn, from the lowest, and calls `visit` after each. `seeds` are
+/// sorted by label, and `options` are complete. The hits depend on nothing else: not on the device,
+/// the number of threads or the order of the seeds within a label. This holds 12 bytes a voxel on
+/// the device, or 20 in 4D.
 template <WalkExecutor E>
-WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,
-                          const WalkOptions& options, const Progress& progress) {
+void WalkLabelByLabel(E& executor, const VolumeView& image, std::span<const Seed> seeds,
+                      const WalkOptions& options, const Progress& progress,
+                      const std::type_identity_t<HitVisitor<E>>& visit) {
   constexpr double kSetUpShare = 0.02;
-  Tally<E> tally(executor, image.shape, options.uncertainty);
-  const WalkField<E> field(executor, image, seeds, options.seed_kind, tally,
+  const WalkField<E> field(executor, image, seeds, options.seed_kind,
                            progress.Part(0, kSetUpShare));
-  WalkBatch batch = field.Batch(image, options, tally.StartCounting());
+  LabelHits<E> hits(executor, image.shape);
+  WalkBatch batch = field.Batch(image, options, hits.counter());
   const Progress walking = progress.Part(kSetUpShare, 1);
 
   // Batches grow until they take long enough to fill any device, and not so long as to hold up a
@@ -98,8 +104,18 @@ WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const 
       }
       walking.Report(static_cast<double>(batch.end_walk) / options.walks / seeds.size());
     }
-    tally.Settle(batch.counter, label);
+    visit(label, hits);
   }
+}
+
+/// Each voxel takes the label with the most hits. See WalkLabelByLabel for the arguments.
+template <WalkExecutor E>
+WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,
+                          const WalkOptions& options, const Progress& progress) {
+  Tally<E> tally(executor, image.shape, options.uncertainty);
+  tally.PinSeeds(seeds);
+  WalkLabelByLabel(executor, image, seeds, options, progress,
+                   [&](Label label, LabelHits<E>& hits) { tally.Settle(label, hits); });
 
   WalkResult result;
   if (options.uncertainty) {

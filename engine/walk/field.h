@@ -13,7 +13,6 @@
 #include "engine/seeds/seed.h"
 #include "engine/walk/batch.h"
 #include "engine/walk/bricks.h"
-#include "engine/walk/tally.h"
 
 namespace tomoseg {
 
@@ -70,9 +69,10 @@ BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* gre
 
 /// The paper's sigma² at a seed: the mean squared difference from it over the adjoining seeds of
 /// its label, and at least one grey level. A scribble may be a thin line, so there the unlabelled
-/// neighbours count too.
+/// neighbours count too. `seed_map` holds each seed's label + 1, and 0 elsewhere.
 TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16_t* grey,
-                                                const TallyView& tally, Seed seed, bool scribbles) {
+                                                const uint32_t* seed_map, Seed seed,
+                                                bool scribbles) {
   const Point at = shape.At(seed.index);
   int sum = 0;
   int count = 0;
@@ -82,7 +82,7 @@ TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16
         const Point there = {at[0] + dx, at[1] + dy, at[2] + dz, at[3]};
         if (!shape.Contains(there)) continue;
         const int64_t index = shape.Index(there);
-        if (tally.IsSeed(index) ? tally.leader[index] != seed.label : !scribbles) continue;
+        if (seed_map[index] != 0 ? seed_map[index] != seed.label + 1U : !scribbles) continue;
         const int difference = grey[index] - grey[seed.index];
         sum += difference * difference;
         ++count;
@@ -94,15 +94,23 @@ TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16
 
 template <Executor E>
 BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_t* grey,
-                                  const TallyView& tally, const Seed* seeds, int64_t count,
-                                  bool scribbles) {
+                                  std::span<const Seed> host_seeds, bool scribbles) {
+  const auto borrowed = executor.Borrow(host_seeds);
+  const Seed* seeds = borrowed.data();
+  const int64_t count = std::ssize(host_seeds);
+  auto map_buffer = executor.template Allocate<uint32_t>(shape.Count());
+  uint32_t* seed_map = map_buffer.data();
+  executor.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+    seed_map[seeds[i].index] = seeds[i].label + 1U;
+  });
+
   auto buffer = executor.template Allocate<WalkStart>(count);
   WalkStart* starts = buffer.data();
   const Bricks bricks(shape);
   constexpr double kRateAtOneLevel = std::numbers::log2e / 2 * (1 << kExponentBits);
   executor.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
     const Seed seed = seeds[i];
-    const double variance = LocalVariance(shape, grey, tally, seed, scribbles);
+    const double variance = LocalVariance(shape, grey, seed_map, seed, scribbles);
     starts[i] = {bricks.Position(shape.At(seed.index)), grey[seed.index],
                  static_cast<uint32_t>(kRateAtOneLevel / variance)};
   });

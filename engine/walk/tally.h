@@ -1,14 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+#include <span>
 #include <utility>
 
 #include "engine/core/executor.h"
 #include "engine/core/volume.h"
 #include "engine/seeds/seed.h"
-#include "engine/walk/batch.h"
-#include "engine/walk/bricks.h"
+#include "engine/walk/hits.h"
 
 namespace tomoseg {
 
@@ -59,36 +58,21 @@ class Tally {
 
   TallyView View() { return {leader_.data(), leader_hits_.data(), runner_up_hits_.data()}; }
 
-  void PinSeeds(const Seed* seeds, int64_t count) {
+  void PinSeeds(std::span<const Seed> host_seeds) {
     const TallyView tally = View();
-    executor_.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+    const auto borrowed = executor_.Borrow(host_seeds);
+    const Seed* seeds = borrowed.data();
+    executor_.ForEach(host_seeds.size(), [=] TOMOSEG_HOST_DEVICE(int64_t i) {
       tally.leader[seeds[i].index] = seeds[i].label;
       tally.leader_hits[seeds[i].index] = TallyView::kSeedHits;
     });
   }
 
-  /// Allocates the counter; apart from the constructor, so that it can reuse the set-up's memory.
-  HitCounter StartCounting() {
-    const int64_t runs = Bricks(shape_).Count() / HitCounter::kRunVoxels + 1;
-    hits_ = executor_.template Allocate<uint32_t>(runs * HitCounter::kRunVoxels);
-    lists_ = executor_.template Allocate<uint32_t>(2 * runs + 1);
-    return {hits_.data(), lists_.data(), lists_.data() + runs, lists_.data() + 2 * runs};
-  }
-
-  /// Credits the counter's hits to `label`, and empties it.
-  void Settle(const HitCounter& counter, Label label) {
+  /// Credits `hits` to `label`, and drains them.
+  void Settle(Label label, LabelHits<E>& hits) {
     const TallyView tally = View();
-    const Shape shape = shape_;
-    const Bricks bricks(shape);
-    const int64_t runs = executor_.Read(counter.listed_count);
-    executor_.ForEach(runs * HitCounter::kRunVoxels, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
-      const int64_t run = counter.listed_runs[i / HitCounter::kRunVoxels];
-      const int64_t position = run * HitCounter::kRunVoxels + i % HitCounter::kRunVoxels;
-      if (i % HitCounter::kRunVoxels == 0) counter.is_listed[run] = 0;
-      if (i == 0) *counter.listed_count = 0;
-      if (counter.hits[position] == 0) return;
-      tally.Offer(shape.Index(bricks.At(position)), label, counter.hits[position]);
-      counter.hits[position] = 0;
+    hits.Drain([=] TOMOSEG_HOST_DEVICE(int64_t index, uint32_t count) {
+      tally.Offer(index, label, count);
     });
   }
 
@@ -109,8 +93,6 @@ class Tally {
   BufferOf<E, Label> leader_;
   BufferOf<E, uint32_t> leader_hits_;
   BufferOf<E, float> runner_up_hits_;
-  BufferOf<E, uint32_t> hits_;
-  BufferOf<E, uint32_t> lists_;
 };
 
 }  // namespace tomoseg

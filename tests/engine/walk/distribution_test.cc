@@ -83,9 +83,9 @@ TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
                           3;
 
   CpuExecutor executor;
-  Tally tally(executor, shape, false);
-  const WalkField field(executor, image.View(), seeds, SeedKind::kSlices, tally, {});
-  WalkBatch batch = field.Batch(image.View(), options, tally.StartCounting());
+  LabelHits hits(executor, shape);
+  const WalkField field(executor, image.View(), seeds, SeedKind::kSlices, {});
+  WalkBatch batch = field.Batch(image.View(), options, hits.counter());
   batch.end_walk = options.walks;
   RunWalks(executor, batch);
 
