@@ -1,0 +1,1 @@
+tomoseg_library(shape SOURCES options.cc PUBLIC tomoseg_ops)

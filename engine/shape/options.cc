@@ -1,0 +1,41 @@
+#include <fmt/format.h>
+
+#include <string_view>
+
+#include "base/error.h"
+#include "engine/shape/shapes.h"
+#include "engine/shape/tracking.h"
+
+namespace tomoseg {
+namespace {
+
+/// Also refuses NaN.
+void CheckWithin(std::string_view name, double value, double lowest, double highest) {
+  if (value >= lowest && value <= highest) return;
+  throw Refusal(fmt::format("{} must be from {} to {}, not {}", name, lowest, highest, value));
+}
+
+}  // namespace
+
+void CheckShapeOptions(const ShapeOptions& options) {
+  CheckWithin("k", options.k, 0, 1);
+  CheckWithin("alpha", options.alpha, 0, 1000);
+  CheckWithin("the radius", options.radius_mm, 0, 1e6);
+  CheckWithin("inertia", options.inertia, 0, 1000);
+  CheckWithin("the number of iterations", options.max_iterations, 1, kMaxShapeIterations);
+}
+
+TrackOptions DefaultTrackOptions(const VolumeView& whole, int axis) {
+  return {.series = axis == kTimeAxis ? Series::kTimePoints : Series::kSlices,
+          .shapes = {.k = 0.25, .grey = TypicalRange(whole)}};
+}
+
+int64_t ShapeMemoryBytes(const VolumeInfo& image, int64_t pinned_count) {
+  return image.Bytes() + 48 * image.shape.Count() + pinned_count * int64_t{sizeof(Seed)};
+}
+
+int64_t TrackMemoryBytes(const VolumeInfo& frame) {
+  return 3 * frame.Bytes() + 100 * frame.shape.Count();
+}
+
+}  // namespace tomoseg
