@@ -9,7 +9,7 @@ pkg_check_modules(LibZip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 tomoseg_library(
   dicom
   SOURCES archive.cc codecs.cc dicom_file.cc frame_attributes.cc frame_decoder.cc grid.cc
-          instance.cc jpeg2000.cc resampler.cc series.cc signature.cc skipped.cc source_slices.cc
+          instance.cc jpeg2000.cc own_objects.cc resampler.cc series.cc signature.cc skipped.cc source_slices.cc
           stack.cc upload.cc volume.cc
   PUBLIC tomoseg_core
   PRIVATE tomoseg_cpu_executor DCMTK::dcmdata DCMTK::dcmjpeg PkgConfig::CharLs PkgConfig::LibZip
