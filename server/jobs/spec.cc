@@ -20,6 +20,9 @@ std::set<std::string> InputRoles(const v1::JobSpec& spec) {
       return {"image"};
     case v1::JobSpec::kExample:
       return {};
+    case v1::JobSpec::kRefine:
+    case v1::JobSpec::kTrack:
+    case v1::JobSpec::kCorrect:
     case v1::JobSpec::KIND_NOT_SET:
       break;
   }

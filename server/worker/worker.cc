@@ -111,6 +111,9 @@ std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
     case v1::JobSpec::kExample:
       MakeExample(task);
       return std::nullopt;
+    case v1::JobSpec::kRefine:
+    case v1::JobSpec::kTrack:
+    case v1::JobSpec::kCorrect:
     case v1::JobSpec::KIND_NOT_SET:
       throw Refusal("the job is of a kind that this server does not know");
   }
