@@ -2,6 +2,7 @@
 
 #include <cuda_runtime.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -53,6 +54,15 @@ template <typename Body>
 __global__ void __launch_bounds__(kThreadsPerBlock) ForEachKernel(int64_t count, const Body body) {
   const int64_t i = int64_t{blockIdx.x} * kThreadsPerBlock + threadIdx.x;
   if (i < count) body(i);
+}
+
+/// A block covers part of one plane, and the planes are spread over the grid's y and z.
+template <typename Body>
+__global__ void __launch_bounds__(kThreadsPerBlock)
+    ForEachVoxelKernel(unsigned width, unsigned area, unsigned depth, const Body body) {
+  const unsigned pixel = blockIdx.x * kThreadsPerBlock + threadIdx.x;
+  const unsigned z = blockIdx.z * gridDim.y + blockIdx.y;
+  if (pixel < area && z < depth) body(pixel % width, pixel / width, z, int64_t{z} * area + pixel);
 }
 
 /// Runs methods on the calling thread's current GPU, in its default stream. See the Executor
@@ -122,6 +132,17 @@ class CudaExecutor {
   void ForEach(int64_t count, const Body& body) {
     if (count == 0) return;
     ForEachKernel<<<BlocksFor(count), kThreadsPerBlock>>>(count, body);
+    CheckCuda(cudaGetLastError());
+  }
+
+  template <typename Body>
+  void ForEachVoxel(const Shape& shape, const Body& body) {
+    if (shape.Count() == 0) return;
+    constexpr unsigned kMostBlocksAlongY = 65535;
+    const auto depth = static_cast<unsigned>(shape[2]);
+    const dim3 blocks(BlocksFor(shape.Stride(2)), std::min(depth, kMostBlocksAlongY),
+                      (depth - 1) / kMostBlocksAlongY + 1);
+    ForEachVoxelKernel<<<blocks, kThreadsPerBlock>>>(shape[0], shape.Stride(2), depth, body);
     CheckCuda(cudaGetLastError());
   }
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/core/host_buffer.h"
+#include "engine/core/shape.h"
 
 namespace tomoseg {
 
@@ -19,7 +20,8 @@ using BufferOf = E::template Buffer<T>;
 /// ForEach returns; ToHost and Read wait for it.
 template <typename E>
 concept Executor = requires(E& executor, BufferOf<E, uint32_t> buffer, uint32_t* address,
-                            std::span<const uint32_t> host, void (*body)(int64_t)) {
+                            std::span<const uint32_t> host, void (*body)(int64_t),
+                            void (*voxel_body)(int, int, int, int64_t)) {
   /// A zeroed array.
   { executor.template Allocate<uint32_t>(int64_t{}) } -> std::same_as<BufferOf<E, uint32_t>>;
   /// Host data where the device can read it. `host` must outlive the result.
@@ -30,6 +32,9 @@ concept Executor = requires(E& executor, BufferOf<E, uint32_t> buffer, uint32_t*
   { executor.Read(address) } -> std::same_as<uint32_t>;
   /// Calls `body(i)` for each i below a count, in any order and in parallel.
   executor.ForEach(int64_t{}, body);
+  /// The same with `body(x, y, z, index)` for each voxel of a 2D or 3D shape. No call may read what
+  /// another writes, except through Atomics, so that a CPU can make a row's calls as vectors.
+  executor.ForEachVoxel(Shape{}, voxel_body);
   /// For use inside `body`, on 32- and 64-bit unsigned integers. Both return the old value.
   E::Atomics::Add(address, 1U);
   E::Atomics::Exchange(address, 1U);

@@ -15,4 +15,5 @@ tomoseg_test(
           vertebra/measures_test.cc vertebra/network_test.cc vertebra/ops_test.cc
           vertebra/scans_test.cc
   LIBRARIES tomoseg_cpu_network tomoseg_gpu_network tomoseg_gpu tomoseg_regions tomoseg_io)
+tomoseg_test(filters SOURCES ops/filters_test.cc LIBRARIES tomoseg_cpu_executor)
 tomoseg_test(ops SOURCES ops/preview_test.cc LIBRARIES tomoseg_ops)
