@@ -3,8 +3,8 @@
 // 2D and 3D arrays on a device, for kernels that are run by ForEachVoxel.
 
 #include <array>
+#include <concepts>
 #include <cstdint>
-#include <type_traits>
 
 #include "engine/core/executor.h"
 #include "engine/core/shape.h"
@@ -52,9 +52,8 @@ struct RasterView {
   T* data = nullptr;
   Int3 size = {};
 
-  operator RasterView<const T>() const
-    requires(!std::is_const_v<T>)
-  {
+  template <std::same_as<const T> Constant>
+  operator RasterView<Constant>() const {
     return {data, size};
   }
 
