@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
+
+#include "engine/ops/text.h"
 
 namespace tomoseg {
 namespace {
 
 constexpr int kPanelPixels = 512;
-constexpr int kMarginPixels = 8;
+constexpr int kMarginPixels = 16;
+/// Leaves room for a caption under a narrow image.
+constexpr int kLeastWidthPixels = kPanelPixels + 2 * kMarginPixels;
 
 /// An axis of the image as it runs across or down a panel.
 struct Direction {
@@ -47,22 +50,14 @@ int64_t TellingSlice(const std::vector<int64_t>& counts) {
   return counts[middle] * 3 >= *fullest ? middle : fullest - counts.begin();
 }
 
-/// Hues a golden angle apart, so that labels with near values differ most.
-Vec3 ColourOf(Label label) {
-  const double hue = (label - 1) * std::numbers::phi;
-  Vec3 colour;
-  for (int channel = 0; channel < 3; ++channel) {
-    const double phase = std::fmod(hue + 1 - channel / 3.0, 1);
-    colour[channel] = 0.15 + 0.85 * std::clamp(std::abs(6 * phase - 3) - 1, 0.0, 1.0);
-  }
-  return colour;
-}
-
 struct Panel {
   Direction across;
   Direction down;
   int width;
   int height;
+  /// In the picture.
+  int left = 0;
+  int top = 0;
 
   /// The voxel under a pixel, in the plane through `at`.
   int64_t VoxelAt(const Shape& shape, Point at, int x, int y) const {
@@ -100,44 +95,86 @@ std::vector<Panel> LayOut(const VolumeInfo& image) {
   return panels;
 }
 
+/// The plane of `panel` through `centre`, with its labels in colour.
+void DrawView(Picture& picture, const Panel& panel, const VolumeView& image, GreyRange window,
+              const Label* label_of, const Point& centre) {
+  const auto voxel = [&](int x, int y) { return panel.VoxelAt(image.shape, centre, x, y); };
+  for (int y = 0; y < panel.height; ++y) {
+    for (int x = 0; x < panel.width; ++x) {
+      const int64_t index = voxel(x, y);
+      const double grey =
+          std::clamp((image.Value(index) - window.low) / (window.high - window.low), 0.0, 1.0);
+      Rgb& pixel =
+          picture.pixels[static_cast<size_t>(panel.top + y) * picture.width + panel.left + x];
+      pixel.fill(255 * grey);
+      const Label label = label_of[index];
+      if (label == 0) continue;
+      const bool is_border =
+          label_of[voxel(x - 1, y)] != label || label_of[voxel(x + 1, y)] != label ||
+          label_of[voxel(x, y - 1)] != label || label_of[voxel(x, y + 1)] != label;
+      const double opacity = is_border ? 1 : 0.4;
+      const Rgb colour = LabelColour(label);
+      for (int channel = 0; channel < 3; ++channel) {
+        pixel[channel] = pixel[channel] * (1 - opacity) + colour[channel] * opacity;
+      }
+    }
+  }
+}
+
+/// Ticks in the margins at both ends of the line where `slice` cuts the panel, if it does.
+void MarkSlice(Picture& picture, const Panel& panel, const Shape& shape, const Slice& slice,
+               Rgb colour, int thickness) {
+  constexpr int kLength = kMarginPixels / 2 - 1;
+  const auto offset = [&](Direction direction, int pixels) {
+    const int64_t size = shape[slice.axis];
+    const int64_t index = direction.reversed ? size - 1 - slice.index : slice.index;
+    return static_cast<int>((2 * index + 1) * pixels / (2 * size)) - thickness / 2;
+  };
+  if (slice.axis == panel.down.axis) {
+    const int y = panel.top + offset(panel.down, panel.height);
+    for (const int x : {panel.left - kLength, panel.left + panel.width}) {
+      FillRectangle(picture, x, y, kLength, thickness, colour);
+    }
+  } else if (slice.axis == panel.across.axis) {
+    const int x = panel.left + offset(panel.across, panel.width);
+    for (const int y : {panel.top - kLength, panel.top + panel.height}) {
+      FillRectangle(picture, x, y, thickness, kLength, colour);
+    }
+  }
+}
+
 }  // namespace
 
 Picture DrawPreview(const VolumeView& image, GreyRange window, const VolumeView& labels,
-                    const LabelCensus& census) {
-  const std::vector<Panel> panels = LayOut(image);
+                    const LabelCensus& census, const PreviewCaption& caption) {
+  std::vector<Panel> panels = LayOut(image);
   Picture picture{.width = kMarginPixels};
-  for (const Panel& panel : panels) {
+  for (Panel& panel : panels) {
+    panel.left = picture.width;
     picture.width += panel.width + kMarginPixels;
     picture.height = std::max(picture.height, panel.height + 2 * kMarginPixels);
   }
-  picture.pixels.assign(static_cast<size_t>(picture.width) * picture.height, Rgb{32, 32, 40});
+  picture.width = std::max(picture.width, kLeastWidthPixels);
+  picture.pixels.assign(static_cast<size_t>(picture.width) * picture.height, kBackdropColour);
 
   Point centre{};
   std::ranges::transform(census.by_slice, centre.begin(), TellingSlice);
-  const auto* label_of = static_cast<const Label*>(labels.data);
-  int left = kMarginPixels;
-  for (const Panel& panel : panels) {
-    const int top = (picture.height - panel.height) / 2;
-    const auto voxel = [&](int x, int y) { return panel.VoxelAt(image.shape, centre, x, y); };
-    for (int y = 0; y < panel.height; ++y) {
-      for (int x = 0; x < panel.width; ++x) {
-        const int64_t index = voxel(x, y);
-        const double grey =
-            std::clamp((image.Value(index) - window.low) / (window.high - window.low), 0.0, 1.0);
-        Vec3 colour{grey, grey, grey};
-        if (const Label label = label_of[index]; label != 0) {
-          const bool is_border =
-              label_of[voxel(x - 1, y)] != label || label_of[voxel(x + 1, y)] != label ||
-              label_of[voxel(x, y - 1)] != label || label_of[voxel(x, y + 1)] != label;
-          const double opacity = is_border ? 1 : 0.4;
-          colour = colour * (1 - opacity) + ColourOf(label) * opacity;
-        }
-        Rgb& pixel = picture.pixels[static_cast<size_t>(top + y) * picture.width + left + x];
-        for (int channel = 0; channel < 3; ++channel) pixel[channel] = 255 * colour[channel];
+  for (Panel& panel : panels) {
+    panel.top = (picture.height - panel.height) / 2;
+    DrawView(picture, panel, image, window, static_cast<const Label*>(labels.data), centre);
+    const auto mark = [&](const std::vector<Slice>& slices, Rgb colour, int thickness) {
+      for (const Slice& slice : slices) {
+        if (slice.time != centre[kTimeAxis]) continue;
+        MarkSlice(picture, panel, image.shape, slice, colour, thickness);
       }
-    }
-    left += panel.width + kMarginPixels;
+    };
+    mark(caption.seeded_slices, kSeededColour, 2);
+    mark(caption.suggested_slices, kSuggestedColour, 6);
   }
+
+  const Picture below = DrawCaption(caption, census, picture.width);
+  picture.height += below.height;
+  picture.pixels.insert(picture.pixels.end(), below.pixels.begin(), below.pixels.end());
   return picture;
 }
 

@@ -2,15 +2,18 @@
 
 #include <gtest/gtest.h>
 
+#include "engine/ops/text.h"
 #include "tests/support/scans.h"
 
 namespace tomoseg {
 namespace {
 
 constexpr Shape kShape{{20, 20, 20, 1}};
+/// The height of the views with their margins.
+constexpr int kViewsPixels = 544;
 
 /// A cube at the patient's left, back and head.
-Picture PreviewOf(const Affine& to_patient) {
+Picture PreviewOf(const Affine& to_patient, const PreviewCaption& caption = {}) {
   const auto labels = Generate<Label>(kShape,
                                       [&](const Point& at) {
                                         const Vec3 mm = to_patient(ToVec3(at));
@@ -18,14 +21,14 @@ Picture PreviewOf(const Affine& to_patient) {
                                       },
                                       {to_patient});
   const auto image = Volume<uint8_t>::Zeros(kShape, {to_patient});
-  return DrawPreview(image.View(), {}, labels.View(), CountLabels(labels.View()));
+  return DrawPreview(image.View(), {}, labels.View(), CountLabels(labels.View()), caption);
 }
 
 TEST(PreviewTest, ShowsThePatientAsRadiologistsDoHoweverTheArrayLies) {
   const Picture picture = PreviewOf({});
   const auto is_red = [&](int panel, double across, double down) {
     const auto x = static_cast<int>((panel + across) * picture.width / 3);
-    const Rgb pixel = picture.pixels[static_cast<int>(down * picture.height) * picture.width + x];
+    const Rgb pixel = picture.pixels[static_cast<int>(down * kViewsPixels) * picture.width + x];
     return pixel[0] > 2 * pixel[1];
   };
   EXPECT_TRUE(is_red(0, 0.85, 0.85));
@@ -34,6 +37,87 @@ TEST(PreviewTest, ShowsThePatientAsRadiologistsDoHoweverTheArrayLies) {
   EXPECT_FALSE(is_red(1, 0.85, 0.85));
   EXPECT_EQ(PreviewOf({{Vec3{0, 0, -1}, Vec3{-1, 0, 0}, Vec3{0, 1, 0}}, {19, 0, 19}}).pixels,
             picture.pixels);
+}
+
+/// Whether `text` stands somewhere below the views, in any colour.
+bool Shows(const Picture& picture, std::string_view text) {
+  Picture wanted{TextWidth(text), 2 * kTextLinePixels};
+  wanted.pixels.resize(static_cast<size_t>(wanted.width) * wanted.height);
+  DrawText(wanted, 0, 0, text, {1, 1, 1});
+  const auto is_at = [&](int left, int top) {
+    for (int i = 0; i < std::ssize(wanted.pixels); ++i) {
+      const Rgb pixel =
+          picture.pixels[(top + i / wanted.width) * picture.width + left + i % wanted.width];
+      if ((pixel != kBackdropColour) != (wanted.pixels[i][0] == 1)) return false;
+    }
+    return true;
+  };
+  for (int top = kViewsPixels; top + wanted.height <= picture.height; ++top) {
+    for (int left = 0; left + wanted.width <= picture.width; ++left) {
+      if (is_at(left, top)) return true;
+    }
+  }
+  return false;
+}
+
+TEST(PreviewTest, TheCaptionHasTheLegendAndTheSentences) {
+  const Picture picture = PreviewOf({}, {.names = {{1, "liver"}},
+                                         .estimated_dice = {{1, 0.914}},
+                                         .warnings = {"a gap"},
+                                         .lines = {"Label z:4 next"}});
+  for (const char* text : {"liver: 0.91", "Warning: a gap", "Label z:4 next"}) {
+    EXPECT_TRUE(Shows(picture, text)) << text;
+  }
+  EXPECT_FALSE(Shows(picture, "liver: 0.92"));
+  EXPECT_GT(std::count(picture.pixels.begin() + int64_t{kViewsPixels} * picture.width,
+                       picture.pixels.end(), LabelColour(1)),
+            100);
+}
+
+TEST(PreviewTest, MarksSlicesWhereTheViewsShowThem) {
+  const Picture picture =
+      PreviewOf({}, {.seeded_slices = {{2, 0, 15}}, .suggested_slices = {{2, 0, 2}}});
+  // The head is up: in the margin to the right of the sagittal view, z counts from the bottom.
+  const auto at_slice = [&](int z) {
+    const auto y = static_cast<int>(16 + (19.5 - z) / 20 * 512);
+    return picture.pixels[(y + 1) * picture.width - 13];
+  };
+  for (int z = 0; z < 20; ++z) {
+    EXPECT_EQ(at_slice(z), z == 15 ? kSeededColour : z == 2 ? kSuggestedColour : kBackdropColour);
+  }
+}
+
+TEST(PreviewTest, ThousandsOfLabelsAndWarningsLeaveItSmallAndShowTheWorst) {
+  const auto labels = Generate<Label>(kShape, [](const Point& at) { return kShape.Index(at); });
+  const Picture picture =
+      DrawPreview(labels.View(), {}, labels.View(), CountLabels(labels.View()),
+                  {.estimated_dice = {{7000, 0.25}}, .warnings = {500, "a gap"}});
+  EXPECT_LT(picture.height, 2 * kViewsPixels);
+  EXPECT_TRUE(Shows(picture, "7000: 0.25"));
+  EXPECT_TRUE(Shows(picture, "and 495 more"));
+}
+
+TEST(TextTest, DrawsTheLetterT) {
+  Picture picture{8, 8, std::vector<Rgb>(64)};
+  DrawText(picture, 1, 1, "T", {1, 1, 1}, 1);
+  std::string rows;
+  for (const Rgb pixel : picture.pixels) rows += pixel[0] == 1 ? '#' : '.';
+  EXPECT_EQ(rows.substr(0, 24),
+            "........"
+            ".#####.."
+            "...#....");
+  EXPECT_EQ(rows.substr(56), "...#....");
+}
+
+TEST(TextTest, TakesAnyBytesAtAnyPlaceAndWrapsAtSpaces) {
+  std::string bytes;
+  for (int byte = 0; byte < 256; ++byte) bytes += static_cast<char>(byte);
+  Picture picture{40, 10, std::vector<Rgb>(400)};
+  DrawText(picture, -900, -3, bytes, {1, 1, 1});
+  EXPECT_GT(std::ranges::count(picture.pixels, Rgb{1, 1, 1}), 0);
+  EXPECT_EQ(TextWidth("Lösel"), TextWidth("L?sel"));
+  EXPECT_EQ(WrapText("one two unbreakable a", TextWidth("one two")),
+            (std::vector<std::string>{"one two", "unbreakable", "a"}));
 }
 
 TEST(TypicalRangeTest, IgnoresPaddingAndHotVoxels) {
