@@ -83,18 +83,6 @@ int64_t ReachInTime(const Shape& shape, std::span<const Slice> slices) {
   return furthest;
 }
 
-/// How far walks have to get from their seeds, in voxels of the finest axis.
-double Reach(const VolumeInfo& image, const Seeding& seeding) {
-  std::array<double, kMaxAxes> length = AxisWeights(image);
-  for (double& weight : length) weight = 1 / std::sqrt(weight);
-  if (seeding.kind == SeedKind::kScribbles) {
-    return ReachFromScribbles(image.shape, seeding.seeds, length);
-  }
-  const double between = ReachBetweenSlices(seeding.slices, length);
-  return std::max<double>(between > 0 ? between : ReachFromSections(seeding),
-                          ReachInTime(image.shape, seeding.slices));
-}
-
 /// A free walk spreads sqrt(steps / the sum of the axes' weights) along each axis.
 int StepsToReach(double reach, const VolumeInfo& image) {
   const std::array<double, kMaxAxes> weights = AxisWeights(image);
@@ -107,6 +95,17 @@ int StepsToReach(double reach, const VolumeInfo& image) {
 }
 
 }  // namespace
+
+double Reach(const VolumeInfo& image, const Seeding& seeding) {
+  std::array<double, kMaxAxes> length = AxisWeights(image);
+  for (double& weight : length) weight = 1 / std::sqrt(weight);
+  if (seeding.kind == SeedKind::kScribbles) {
+    return ReachFromScribbles(image.shape, seeding.seeds, length);
+  }
+  const double between = ReachBetweenSlices(seeding.slices, length);
+  return std::max<double>(between > 0 ? between : ReachFromSections(seeding),
+                          ReachInTime(image.shape, seeding.slices));
+}
 
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
                                 const Seeding& seeding) {

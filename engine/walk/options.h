@@ -24,6 +24,10 @@ struct WalkOptions {
   bool uncertainty = false;
 };
 
+/// How far walks have to get from their seeds, in voxels of the finest axis: half the usual gap
+/// between slices.
+double Reach(const VolumeInfo& image, const Seeding& seeding);
+
 /// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds, and the rest from
 /// those and `seeding`.
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
