@@ -110,6 +110,15 @@ class Raster {
   Int3 size_ = {};
 };
 
+template <Executor E, typename T>
+Raster<E, T> Clone(E& executor, RasterView<const T> in) {
+  Raster<E, T> clone(executor, in.size);
+  const RasterView<T> out = clone.view();
+  executor.ForEachVoxel(in.shape(),
+                        [=] TOMOSEG_HOST_DEVICE(int, int, int, int64_t i) { out[i] = in[i]; });
+  return clone;
+}
+
 inline Int3 SizeOf(const Shape& shape) {
   return {static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2])};
 }
