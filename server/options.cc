@@ -58,6 +58,10 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   app.add_option("--max-memory", options.max_memory_bytes,
                  "The most host memory for one job [85% of the machine's or the container's]")
       ->transform(size);
+  const CLI::Option* min_free =
+      app.add_option("--min-free", options.min_free_bytes,
+                     "Refuse new data that would leave less free disk than this [1GiB]")
+          ->transform(size);
   app.add_option("--keep-days", keep_days, "Remove jobs this long after they end [never]")
       ->check(CLI::NonNegativeNumber);
   app.add_option("--keep-size", options.retention.max_bytes,
@@ -76,6 +80,8 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
     throw Refusal(error.what());
   }
   if (!options.listen.empty()) CheckListenAddress(options.listen, insecure);
+  // A command's own server has no one else's work to keep room for.
+  if (options.is_private && min_free->empty()) options.min_free_bytes = 0;
   options.retention.max_age_s = keep_days * 24 * 3600;
   options.data_folder = options.data_folder.empty()
                             ? UserDataFolder() / "server"

@@ -18,6 +18,7 @@ struct ServerOptions {
   int file_workers = 2;
   int64_t max_queue = Admission().max_unfinished_jobs;
   int64_t max_file_bytes = int64_t{64} << 30;
+  int64_t min_free_bytes = int64_t{1} << 30;
   int64_t max_memory_bytes = 0;
   Retention retention;
 

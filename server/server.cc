@@ -50,7 +50,8 @@ Server::Server(const ServerOptions& options)
       metrics_(gpus_),
       jobs_(store_, {options.max_queue, !gpus_.empty()}, Sink()),
       queue_(store_, {}, Sink()),
-      blob_service_(store_, metrics_, options.max_file_bytes),
+      blob_service_(store_, metrics_, {options.data_folder, options.min_free_bytes},
+                    options.max_file_bytes),
       job_service_(jobs_, changes_, blob_service_),
       supervisor_(queue_, PlanWorkers(options, gpus_), Sink()) {
   if (options.cancel_unfinished) jobs_.CancelAll();

@@ -8,15 +8,16 @@
 
 namespace tomoseg {
 
-/// A group of workers that can take each other's place. The values are stored.
-enum class Lane { kFiles = 0, kCpu = 1, kCuda = 2 };
-inline constexpr std::array kLanes = {Lane::kFiles, Lane::kCpu, Lane::kCuda};
+/// A group of workers that can take each other's place. The values are stored. The one
+/// worker of kPacs is the DICOM gateway.
+enum class Lane { kFiles = 0, kCpu = 1, kCuda = 2, kPacs = 3 };
+inline constexpr std::array kLanes = {Lane::kFiles, Lane::kCpu, Lane::kCuda, Lane::kPacs};
 
 inline const char* NameOf(Lane lane) {
-  return std::array{"files", "cpu", "cuda"}[static_cast<int>(lane)];
+  return std::array{"files", "cpu", "cuda", "pacs"}[static_cast<int>(lane)];
 }
 inline const char* NameOf(v1::Job::Stage stage) {
-  return std::array{"", "decode", "segment", "encode"}[stage];
+  return std::array{"", "decode", "segment", "encode", "fetch"}[stage];
 }
 
 inline bool HasEnded(const v1::Job& job) { return job.state() > v1::Job::STATE_RUNNING; }
@@ -40,6 +41,8 @@ struct Event {
     kWorkerLost,
     /// `value` is the bytes in use on `gpu`.
     kGpuMemory,
+    /// `value` is a PacsCount that rises by one.
+    kPacsCount,
   };
 
   static Event About(std::string_view job_id, Type type,

@@ -1,8 +1,16 @@
 #include "server/jobs/job_table.h"
 
+#include <google/protobuf/util/time_util.h>
+
+#include <cmath>
+
 #include "server/jobs/errors.h"
 
 namespace tomoseg {
+
+google::protobuf::Timestamp ToTimestamp(double time) {
+  return google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(std::llround(time * 1e6));
+}
 
 void EndJob(Store& store, const EventSink& sink, const std::string& id, const v1::Error* error,
             Value fence) {

@@ -24,6 +24,9 @@ Message Parsed(const Value& value) {
   return message;
 }
 
+/// From seconds since 1970.
+google::protobuf::Timestamp ToTimestamp(double time);
+
 /// Cancels a job, or fails it if there is an `error`, unless it has ended. With a `fence`, only
 /// while the lease of that number holds.
 void EndJob(Store& store, const EventSink& sink, const std::string& id,

@@ -1,7 +1,6 @@
 #include "server/jobs/jobs.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/util/time_util.h>
 
 #include <algorithm>
 #include <charconv>
@@ -19,14 +18,10 @@ constexpr double kFetchingTimeS = 600;
 
 constexpr const char* kSelectJobs =
     "SELECT id, kind, priority, format, state, stage, progress, lost_workers, created_at, "
-    "changed_at, error, seq FROM jobs ";
-
-google::protobuf::Timestamp ToTimestamp(double time) {
-  return google::protobuf::util::TimeUtil::MicrosecondsToTimestamp(std::llround(time * 1e6));
-}
+    "changed_at, error, study_uid, accession_number, seq FROM jobs ";
 
 /// From a row of kSelectJobs.
-v1::Job ToJob(const Row& row) {
+v1::Job ToJob(Database& database, const Row& row) {
   v1::Job job;
   job.set_id(row[0].Text());
   job.set_kind(row[1].Text());
@@ -43,14 +38,21 @@ v1::Job ToJob(const Row& row) {
     job.set_seconds_left((Now() - changed_at) * (1 - job.progress()) / job.progress());
   }
   if (!row[10].IsNull()) *job.mutable_error() = Parsed<v1::Error>(row[10]);
+  if (!row[11].IsNull()) {
+    job.mutable_study()->set_uid(row[11].Text());
+    job.mutable_study()->set_accession_number(row[12].Text());
+  }
+  DescribePacs(database, job);
   return job;
 }
 
 }  // namespace
 
-v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& spec,
-                     std::span<const SealedFile> files) {
-  CheckSpec(spec);
+v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
+                     std::span<const SealedFile> files,
+                     const std::function<void(const std::string&)>& also) {
+  CheckSpec(requested);
+  const v1::JobSpec spec = WithPacsDefaults(requested, admission_.pacs_routes);
   if (spec.device() == v1::DEVICE_CUDA && !admission_.has_gpu) {
     throw Refusal(Refusal::Kind::kUnsupported, "CUDA was asked for, and the server has no GPU");
   }
@@ -63,7 +65,8 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& spec,
         "WHERE owner = ?1 AND request_id = ?2",
         {owner, spec.request_id()});
     if (!earlier.empty()) {
-      if (earlier[0][1].Text() != spec.SerializeAsString()) {
+      if (AsRequested(Parsed<v1::JobSpec>(earlier[0][1])).SerializeAsString() !=
+          spec.SerializeAsString()) {
         throw Refusal("this request id was already used for a different job");
       }
       id = earlier[0][0].Text();
@@ -83,6 +86,7 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& spec,
     }
     for (const SealedFile& file : files) store_.blobs().Keep(owner, file);
     Insert(owner, id, spec);
+    if (also) also(id);
   });
   v1::Job job = Get(owner, id);
   if (is_new) sink_(Event::About(id, Event::Type::kCreated));
@@ -95,13 +99,19 @@ void Jobs::Insert(const std::string& owner, const std::string& id, const v1::Job
       "INSERT INTO jobs (id, owner, request_id, kind, priority, format, state, stage, lane, "
       "created_at, changed_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, ?6, 1, ?7, ?8, ?9, ?9)",
       {id, owner, spec.request_id(), KindOf(spec), spec.priority(), spec.format(),
-       v1::Job::STAGE_DECODE, Lane::kFiles, Now()});
+       spec.has_pacs() ? v1::Job::STAGE_FETCH : v1::Job::STAGE_DECODE,
+       spec.has_pacs() ? Lane::kPacs : Lane::kFiles, Now()});
   database.Query("INSERT INTO job_documents (job, spec, report) VALUES (?1, ?2, ?3)",
                  {id, Serialized(spec), Serialized(v1::Report())});
   for (const v1::Input& input : spec.inputs()) {
     database.Query("INSERT INTO blob_uses (job, digest, owner) VALUES (?1, ?2, ?3)",
                    {id, input.digest(), owner});
   }
+  if (!spec.has_pacs()) return;
+  const v1::PacsSource& source = spec.pacs();
+  InsertPacsOrigin(database, id,
+                   {source.peer(), source.series_uid(),
+                    source.keep_results() ? "" : admission_.pacs_routes.at(source.peer())});
 }
 
 v1::Job Jobs::Get(const std::string& owner, const std::string& id) {
@@ -109,7 +119,7 @@ v1::Job Jobs::Get(const std::string& owner, const std::string& id) {
   const auto rows =
       database.Query(std::string(kSelectJobs) + "WHERE id = ?1 AND owner = ?2", {id, owner});
   if (rows.empty()) throw Refusal(Refusal::Kind::kNotFound, "there is no such job");
-  v1::Job job = ToJob(rows[0]);
+  v1::Job job = ToJob(database, rows[0]);
   if (job.state() != v1::Job::STATE_SUCCEEDED) return job;
 
   for (const Row& row : database.Query("SELECT report FROM job_documents WHERE job = ?1", {id})) {
@@ -136,11 +146,13 @@ v1::ListJobsResponse Jobs::List(const std::string& owner, const v1::ListJobsRequ
     }
   }
   const auto rows = store_.database().Query(
-      std::string(kSelectJobs) + "WHERE owner = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT ?3",
-      {owner, first, size + 1});
+      std::string(kSelectJobs) +
+          "WHERE owner = ?1 AND seq <= ?2 AND (?4 = '' OR study_uid = ?4) "
+          "AND (?5 = '' OR accession_number = ?5) ORDER BY seq DESC LIMIT ?3",
+      {owner, first, size + 1, request.study_uid(), request.accession_number()});
   v1::ListJobsResponse page;
   for (const Row& row : std::span(rows).first(std::min(size, rows.size()))) {
-    *page.add_jobs() = ToJob(row);
+    *page.add_jobs() = ToJob(store_.database(), row);
   }
   if (rows.size() > size) page.set_next_page_token(std::to_string(rows.back().back().Int()));
   return page;
@@ -162,6 +174,7 @@ void Jobs::Remove(const std::string& id) {
   database.Transact([&] {
     database.Query("DELETE FROM jobs WHERE id = ?1", {id});
     database.Query("DELETE FROM job_documents WHERE job = ?1", {id});
+    RemovePacsOrigin(store_, id);
     for (const Row& use :
          database.Query("DELETE FROM blob_uses WHERE job = ?1 RETURNING owner, digest", {id})) {
       store_.blobs().Release(use[0].Text(), use[1].Text());
@@ -179,7 +192,8 @@ void Jobs::Sweep(const Retention& retention, double now) {
   Database& database = store_.database();
   const auto remove_oldest_before = [&](double time) {
     const auto rows = database.Query(
-        "SELECT id FROM jobs WHERE state > 2 AND changed_at < ?1 ORDER BY changed_at LIMIT 1",
+        "SELECT id FROM jobs WHERE state > 2 AND changed_at < ?1 AND NOT EXISTS (SELECT 1 FROM "
+        "pacs_jobs WHERE job = id AND delivery = 1) ORDER BY changed_at LIMIT 1",
         {time});
     if (!rows.empty()) Remove(rows[0][0].Text());
     return !rows.empty();

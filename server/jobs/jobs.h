@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 
 #include "server/jobs/event.h"
+#include "server/jobs/pacs_table.h"
 #include "server/store/store.h"
 #include "tomoseg/v1/jobs.pb.h"
 
@@ -14,9 +16,10 @@ namespace tomoseg {
 struct Admission {
   int64_t max_unfinished_jobs = 10'000;
   bool has_gpu = false;
+  PacsRoutes pacs_routes;
 };
 
-/// When ended jobs are removed. Zero is no bound.
+/// When ended jobs are removed. Zero is no bound. A job stays while its delivery is pending.
 struct Retention {
   double max_age_s = 0;
   int64_t max_bytes = 0;
@@ -28,9 +31,11 @@ class Jobs {
   Jobs(Store& store, Admission admission, EventSink sink)
       : store_(store), admission_(admission), sink_(std::move(sink)) {}
 
-  /// `files` become the owner's blobs together with the job, or not at all.
-  v1::Job Create(const std::string& owner, const v1::JobSpec& spec,
-                 std::span<const SealedFile> files = {});
+  /// `files` become the owner's blobs together with the job, or not at all. `also` is given a new
+  /// job's id, and runs in the transaction that makes it.
+  v1::Job Create(const std::string& owner, const v1::JobSpec& requested,
+                 std::span<const SealedFile> files = {},
+                 const std::function<void(const std::string&)>& also = {});
   v1::Job Get(const std::string& owner, const std::string& id);
   v1::ListJobsResponse List(const std::string& owner, const v1::ListJobsRequest& request);
   v1::Job Cancel(const std::string& owner, const std::string& id);

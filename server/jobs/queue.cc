@@ -6,13 +6,16 @@
 
 #include "server/jobs/errors.h"
 #include "server/jobs/job_table.h"
+#include "server/jobs/pacs_table.h"
 
 namespace tomoseg {
 namespace {
 
-/// Whether a job is among the first ?2 of the queue.
+/// Whether a job is among the first ?2 of the queue. Those that wait for a peer hold up no other.
 constexpr const char* kIsNearHead =
-    "id IN (SELECT id FROM jobs WHERE state <= 2 ORDER BY priority DESC, seq LIMIT ?2)";
+    "id IN (SELECT id FROM jobs WHERE state <= 2 AND lane != 3 ORDER BY priority DESC, seq "
+    "LIMIT ?2)";
+static_assert(static_cast<int>(Lane::kPacs) == 3);
 
 v1::Error Fault(const std::string& message) { return ToError(std::runtime_error(message)); }
 
@@ -129,6 +132,30 @@ void Queue::Fail(const Lease& lease, const v1::Error& error) {
   EndJob(store_, sink_, lease.job_id, &error, lease.fence);
 }
 
+void Queue::Supply(const Lease& lease, const std::vector<std::string>& digests) {
+  Database& database = store_.database();
+  EndStage(lease, [&] {
+    v1::JobSpec spec = lease.spec;
+    for (const std::string& digest : digests) {
+      v1::Input& input = *spec.add_inputs();
+      input.set_role("image");
+      input.set_digest(digest);
+      database.Query("INSERT INTO blob_uses (job, digest, owner) VALUES (?1, ?2, ?3)",
+                     {lease.job_id, digest, lease.owner});
+    }
+    database.Query("UPDATE job_documents SET spec = ?2 WHERE job = ?1",
+                   {lease.job_id, Serialized(spec)});
+    database.Query(
+        "UPDATE jobs SET state = 1, stage = ?2, lane = ?3, progress = 0, changed_at = ?4 "
+        "WHERE id = ?1",
+        {lease.job_id, v1::Job::STAGE_DECODE, Lane::kFiles, Now()});
+  });
+}
+
+void Queue::NoteStudy(const Lease& lease, const v1::Study& study) {
+  SetStudy(store_.database(), lease.job_id, study);
+}
+
 void Queue::Abandon(const std::string& worker, const std::string& cause) {
   Database& database = store_.database();
   for (const Row& row : database.Query(
@@ -168,10 +195,13 @@ std::vector<std::string> Queue::WorkersPastTheirLease(double now) {
 }
 
 void Queue::Recover() {
+  store_.database().Query(
+      "UPDATE jobs SET state = 1, progress = 0, changed_at = ?2 WHERE state <= 2 AND lane = ?1",
+      {Lane::kPacs, Now()});
   for (const Row& row : store_.database().Query(
            "UPDATE jobs SET state = 1, stage = ?1, lane = ?2, progress = 0, changed_at = ?3 "
-           "WHERE state <= 2 RETURNING id",
-           {v1::Job::STAGE_DECODE, Lane::kFiles, Now()})) {
+           "WHERE state <= 2 AND lane != ?4 RETURNING id",
+           {v1::Job::STAGE_DECODE, Lane::kFiles, Now(), Lane::kPacs})) {
     store_.RemoveScratch(row[0].Text());
   }
 }

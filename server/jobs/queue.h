@@ -49,6 +49,10 @@ class Queue {
   void Advance(const Lease& lease, Lane next);
   void Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role);
   void Fail(const Lease& lease, const v1::Error& error);
+  /// Ends STAGE_FETCH, and its lease. The blobs become the job's input "image".
+  void Supply(const Lease& lease, const std::vector<std::string>& digests);
+  /// Lets the job be found by its study.
+  void NoteStudy(const Lease& lease, const v1::Study& study);
 
   /// Queues the job of a dead worker again, or fails it with `cause`.
   void Abandon(const std::string& worker, const std::string& cause);

@@ -71,6 +71,9 @@ void CheckSpec(const v1::JobSpec& spec) {
   }
   std::set<std::string> given;
   for (const v1::Input& input : spec.inputs()) given.insert(input.role());
+  if (spec.has_pacs() && !(wanted.contains("image") && given.insert("image").second)) {
+    throw Refusal("a series from a peer takes the place of the input \"image\"");
+  }
   if (given != wanted) {
     throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
                               fmt::join(wanted, ", ")));

@@ -30,6 +30,7 @@ std::unique_ptr<Upload> BlobService::StartTemporaryUpload() {
 
 void BlobService::Receive(Upload& upload, const std::string& data) {
   CheckSize(upload.size() + std::ssize(data));
+  disk_.CheckRoom(std::ssize(data));
   upload.Append(AsBytes(data));
   metrics_.CountUploaded(data.size());
 }
@@ -67,6 +68,7 @@ grpc::Status BlobService::UploadBlob(grpc::ServerContext* context,
     CheckSize(blob.size());
     *status = StatusOf(caller, blob.digest());
     if (status->complete()) return;
+    disk_.CheckRoom(blob.size() - status->stored_bytes());
 
     Upload upload(store_.blobs().UploadPath(caller.name, blob.digest()), Upload::Kind::kResumable);
     if (request.offset() != upload.size()) {

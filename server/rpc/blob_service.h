@@ -6,6 +6,7 @@
 
 #include "server/metrics/metrics.h"
 #include "server/rpc/serve.h"
+#include "server/store/disk.h"
 #include "server/store/store.h"
 #include "tomoseg/v1/blobs.grpc.pb.h"
 
@@ -14,8 +15,8 @@ namespace tomoseg {
 /// See blobs.proto.
 class BlobService final : public v1::Blobs::Service {
  public:
-  BlobService(Store& store, Metrics& metrics, int64_t max_file_bytes)
-      : store_(store), metrics_(metrics), max_file_bytes_(max_file_bytes) {}
+  BlobService(Store& store, Metrics& metrics, Disk disk, int64_t max_file_bytes)
+      : store_(store), metrics_(metrics), disk_(std::move(disk)), max_file_bytes_(max_file_bytes) {}
 
   grpc::Status GetBlob(grpc::ServerContext* context, const v1::GetBlobRequest* request,
                        v1::BlobStatus* status) override;
@@ -39,6 +40,7 @@ class BlobService final : public v1::Blobs::Service {
 
   Store& store_;
   Metrics& metrics_;
+  Disk disk_;
   int64_t max_file_bytes_;
 };
 

@@ -60,6 +60,65 @@ constexpr std::array kMigrations = {R"sql(
   );
   CREATE INDEX blob_uses_by_job ON blob_uses (job);
   CREATE INDEX blob_uses_by_blob ON blob_uses (digest, owner);
+)sql",
+                                    R"sql(
+  ALTER TABLE jobs ADD COLUMN study_uid TEXT;
+  ALTER TABLE jobs ADD COLUMN accession_number TEXT;
+
+  -- The jobs whose series came from a peer, and the delivery of their results.
+  CREATE TABLE pacs_jobs (
+    job         TEXT PRIMARY KEY,
+    peer        TEXT NOT NULL,
+    series_uid  TEXT NOT NULL,
+    pushed      INTEGER NOT NULL,            -- sent unasked, not fetched
+    replaces    TEXT NOT NULL,               -- a job, or empty
+    destination TEXT NOT NULL,               -- a peer, or empty
+    delivery    INTEGER NOT NULL,            -- v1.Delivery.State
+    tries       INTEGER NOT NULL DEFAULT 0,
+    error       TEXT NOT NULL DEFAULT '',
+    next_try_at REAL NOT NULL DEFAULT 0,
+    offered     INTEGER NOT NULL DEFAULT 0,  -- the destination may have some of its objects
+    ended_at    REAL
+  );
+  CREATE INDEX pacs_jobs_by_series ON pacs_jobs (series_uid);
+  CREATE INDEX pacs_jobs_to_deliver ON pacs_jobs (destination, next_try_at) WHERE delivery = 1;
+
+  -- The outputs that their destination has acknowledged.
+  CREATE TABLE pacs_delivered (
+    job  TEXT NOT NULL,
+    role TEXT NOT NULL,
+    PRIMARY KEY (job, role)
+  );
+
+  -- A series holds on to its instances' blobs as a job does, by its id in blob_uses.
+  CREATE TABLE pacs_series (
+    id          TEXT PRIMARY KEY,
+    owner       TEXT NOT NULL,
+    peer        TEXT NOT NULL,
+    series_uid  TEXT NOT NULL,
+    pushed      INTEGER NOT NULL,
+    destination TEXT NOT NULL,
+    job         TEXT,                        -- its latest job, or the one that fetches it
+    changes     INTEGER NOT NULL DEFAULT 0,  -- since it was last taken for complete
+    arrived_at  REAL NOT NULL                -- of the last instance
+  );
+  CREATE INDEX pacs_series_by_uid ON pacs_series (series_uid);
+  CREATE INDEX pacs_series_by_job ON pacs_series (job);
+  CREATE INDEX pacs_series_arriving ON pacs_series (arrived_at) WHERE changes > 0;
+
+  CREATE TABLE pacs_instances (
+    series           TEXT NOT NULL,
+    sop_instance_uid TEXT NOT NULL,
+    digest           TEXT,                   -- null if it was refused
+    refusal          TEXT NOT NULL,          -- why, or empty
+    study_uid        TEXT NOT NULL,
+    accession_number TEXT NOT NULL,
+    modality         TEXT NOT NULL,
+    description      TEXT NOT NULL,
+    slices           INTEGER NOT NULL,
+    thickness_mm     REAL NOT NULL,          -- 0 if unstated
+    PRIMARY KEY (series, sop_instance_uid)
+  );
 )sql"};
 
 void Migrate(Database& database) {

@@ -39,6 +39,7 @@ Supervisor::Supervisor(Queue& queue, WorkerPlan plan, EventSink sink)
   for (int i = 0; i < plan_.file_workers; ++i) slots_.push_back({Lane::kFiles});
   slots_.push_back({Lane::kCpu});
   for (int gpu = 0; gpu < plan_.gpus; ++gpu) slots_.push_back({Lane::kCuda, gpu});
+  if (plan_.gateway) slots_.push_back({Lane::kPacs});
 }
 
 Supervisor::~Supervisor() {
@@ -63,7 +64,9 @@ int Supervisor::ReadyWorkers(Lane lane) {
 }
 
 bool Supervisor::IsHealthy() {
-  return std::ranges::all_of(slots_, [&](const Slot& slot) { return ReadyWorkers(slot.lane) > 0; });
+  return std::ranges::all_of(slots_, [&](const Slot& slot) {
+    return slot.lane == Lane::kPacs || ReadyWorkers(slot.lane) > 0;
+  });
 }
 
 // Workers are launched from this thread alone, because the kernel kills them when the thread that
@@ -102,6 +105,14 @@ void Supervisor::Attend() {
   }
 }
 
+Command Supervisor::CommandOf(const Slot& slot) const {
+  if (slot.lane == Lane::kPacs) return *plan_.gateway;
+  return {{SiblingProgram("tomoseg-worker"), fmt::format("--lane={}", NameOf(slot.lane)),
+           fmt::format("--gpu={}", slot.gpu),
+           fmt::format("--host-bytes={}", plan_.capacity.host_bytes),
+           fmt::format("--gpu-bytes={}", plan_.capacity.gpu_bytes)}};
+}
+
 void Supervisor::Launch(Slot& slot) {
   try {
     std::array<int, 2> ends{};
@@ -110,12 +121,11 @@ void Supervisor::Launch(Slot& slot) {
     File ours(ends[0]);
     const File theirs(ends[1]);
     slot.name = RandomId();
-    slot.pid = Spawn({SiblingProgram("tomoseg-worker"), fmt::format("--lane={}", NameOf(slot.lane)),
-                      fmt::format("--gpu={}", slot.gpu), "--name=" + slot.name,
-                      "--data=" + plan_.data_folder.string(),
-                      fmt::format("--host-bytes={}", plan_.capacity.host_bytes),
-                      fmt::format("--gpu-bytes={}", plan_.capacity.gpu_bytes)},
-                     {{kLinkDescriptor, theirs.descriptor()}});
+    Command command = CommandOf(slot);
+    command.arguments.push_back("--name=" + slot.name);
+    command.arguments.push_back("--data=" + plan_.data_folder.string());
+    command.descriptors[kLinkDescriptor] = theirs.descriptor();
+    slot.pid = Spawn(command.arguments, command.descriptors);
     const std::scoped_lock lock(mutex_);
     slot.link = std::move(ours);
   } catch (const std::system_error& error) {

@@ -4,7 +4,9 @@
 
 #include <chrono>
 #include <filesystem>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -15,12 +17,20 @@
 
 namespace tomoseg {
 
+/// A program to start, as Spawn takes it.
+struct Command {
+  std::vector<std::string> arguments;
+  std::map<int, int> descriptors;
+};
+
 struct WorkerPlan {
   std::filesystem::path data_folder;
   int file_workers = 2;
   /// There is one worker for each, and always one for the CPU.
   int gpus = 0;
   Capacity capacity;
+  /// The worker of Lane::kPacs. It is also told its name and the data folder, as all are.
+  std::optional<Command> gateway;
 };
 
 /// Keeps worker processes running, hands a dead worker's job back to the queue, and passes the
@@ -36,7 +46,8 @@ class Supervisor {
   /// Tells idle workers to look at the queue.
   void Ring();
   int ReadyWorkers(Lane lane);
-  /// Whether every lane of the plan has a worker that is ready.
+  /// Whether every lane of the plan has a worker that is ready. The gateway does not count, so
+  /// that nothing a peer sends takes the API out of service.
   bool IsHealthy();
 
  private:
@@ -58,6 +69,7 @@ class Supervisor {
 
   void Supervise(const std::stop_token& stop);
   void Attend();
+  Command CommandOf(const Slot& slot) const;
   void Launch(Slot& slot);
   void Receive(Slot& slot);
   void Bury(Slot& slot);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+namespace tomoseg {
+
+/// The disk that a data folder is on. New data must leave a reserve, so that the work already
+/// accepted can still be finished and recorded.
+struct Disk {
+  std::filesystem::path folder;
+  int64_t reserve_bytes = 0;
+
+  int64_t FreeBytes() const;
+  /// Throws a Refusal unless `bytes` more leave the reserve free.
+  void CheckRoom(int64_t bytes) const;
+};
+
+}  // namespace tomoseg
