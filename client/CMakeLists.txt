@@ -3,7 +3,7 @@ tomoseg_library(client SOURCES client.cc private_server.cc PUBLIC tomoseg_servic
 find_package(nlohmann_json REQUIRED)
 tomoseg_program(
   tomoseg
-  SOURCES cli/boxes.cc cli/commands.cc cli/files.cc cli/main.cc cli/progress_bar.cc cli/session.cc
-          cli/summary.cc
+  SOURCES cli/boxes.cc cli/commands.cc cli/files.cc cli/grammar.cc cli/label_grammar.cc cli/main.cc
+          cli/progress_bar.cc cli/session.cc cli/summary.cc cli/time_point_folder.cc
   LIBRARIES tomoseg_client nlohmann_json::nlohmann_json)
 add_dependencies(tomoseg tomoseg-server)

@@ -13,6 +13,7 @@
 #include "client/cli/boxes.h"
 #include "client/cli/files.h"
 #include "client/cli/summary.h"
+#include "client/cli/time_point_folder.h"
 
 namespace tomoseg {
 namespace {
@@ -85,7 +86,7 @@ void Save(Session& session, const v1::Job& job, const Destinations& destinations
   }
   if (!report.empty()) files.emplace_back(report).file().Append(AsBytes(ToJson(job.report())));
   for (PendingFile& file : files) file.Commit();
-  PrintNotes(job.report());
+  PrintSummary(job);
 }
 
 }  // namespace
@@ -99,7 +100,8 @@ void RunJob(Arguments arguments) {
   // What will be fetched from a detached job is not known yet, and a preview costs little.
   spec.set_preview(arguments.detach || !arguments.preview.empty());
   if (!arguments.output.empty()) spec.set_format(FormatOf(arguments.output));
-  if (!arguments.uncertainty.empty()) spec.mutable_seeded()->set_uncertainty(true);
+  if (spec.has_seeded()) spec.mutable_seeded()->set_uncertainty(!arguments.uncertainty.empty());
+  if (spec.has_correct()) spec.mutable_correct()->set_uncertainty(!arguments.uncertainty.empty());
 
   if (!arguments.boxes.empty()) ReadBoxes(arguments.boxes, *spec.mutable_vertebrae());
 
@@ -109,15 +111,18 @@ void RunJob(Arguments arguments) {
     }
     fmt::print("{}\n", Session(arguments.server).Submit(spec, files).id());
     if (!(arguments.output.empty() && arguments.preview.empty() && arguments.report.empty() &&
-          arguments.uncertainty.empty())) {
+          arguments.uncertainty.empty() && arguments.time_points.empty())) {
       fmt::print(stderr, "note: no file is written until `tomoseg jobs fetch`\n");
     }
     return;
   }
   const Destinations destinations = DestinationsOf(arguments, files);
   arguments.inputs["boxes"] = arguments.boxes;  // So that a refusal can name the file.
+  TimePointFolder time_points(arguments.time_points, files);
   Session session(arguments.server);
-  Save(session, session.Run(spec, files, arguments.inputs), destinations, arguments.report);
+  const v1::Job job = session.Run(spec, files, arguments.inputs,
+                                  [&](const v1::Job& now) { time_points.SaveNew(session, now); });
+  Save(session, job, destinations, arguments.report);
 }
 
 void Inspect(Arguments arguments) {
@@ -131,9 +136,7 @@ void Inspect(Arguments arguments) {
 }
 
 void WriteExample(Arguments arguments) {
-  std::error_code error;
-  fs::create_directories(arguments.output, error);
-  if (error) throw Refusal(arguments.output.string() + ": " + error.message());
+  MakeFolder(arguments.output);
   Destinations destinations;
   for (const std::string role : {"image", "seeds", "truth"}) {
     destinations[role] = arguments.output / (role + ".nii.gz");
@@ -179,8 +182,11 @@ void CancelJob(const Arguments& arguments) {
 
 void FetchJob(const Arguments& arguments) {
   const Destinations destinations = DestinationsOf(arguments, {});
+  TimePointFolder time_points(arguments.time_points, {});
   Session session(arguments.server);
-  Save(session, session.Await(arguments.job_id), destinations, arguments.report);
+  const v1::Job job = session.Await(arguments.job_id, {},
+                                    [&](const v1::Job& now) { time_points.SaveNew(session, now); });
+  Save(session, job, destinations, arguments.report);
 }
 
 void DeleteJob(const Arguments& arguments) {

@@ -22,6 +22,8 @@ struct Arguments {
   std::filesystem::path uncertainty;
   std::filesystem::path preview;
   std::filesystem::path report;
+  /// A folder.
+  std::filesystem::path time_points;
 };
 
 // Each throws a Refusal if the input or the usage is to blame.

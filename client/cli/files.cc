@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <fstream>
-#include <map>
 #include <regex>
 
 #include "base/error.h"
@@ -16,6 +16,13 @@ namespace tomoseg {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr auto kFormats = std::to_array<std::pair<std::string_view, v1::Format>>({
+    {".nii.gz", v1::FORMAT_NIFTI_GZ},
+    {".nii", v1::FORMAT_NIFTI},
+    {".nrrd", v1::FORMAT_NRRD},
+    {".mha", v1::FORMAT_META_IMAGE},
+});
 
 [[noreturn]] void Refuse(const fs::path& path, const std::string& cause) {
   throw Refusal(path.string() + ": " + cause);
@@ -77,14 +84,29 @@ std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
 }
 
 v1::Format FormatOf(const fs::path& path) {
-  static const std::map<std::string_view, v1::Format> kFormats = {{".nii.gz", v1::FORMAT_NIFTI_GZ},
-                                                                  {".nii", v1::FORMAT_NIFTI},
-                                                                  {".nrrd", v1::FORMAT_NRRD},
-                                                                  {".mha", v1::FORMAT_META_IMAGE}};
   for (const auto& [ending, format] : kFormats) {
     if (EndsIn(path, ending)) return format;
   }
   Refuse(path, "the ending chooses the format: use .nii.gz, .nii, .nrrd or .mha");
+}
+
+std::string_view EndingOf(v1::Format format) {
+  for (const auto& [ending, its_format] : kFormats) {
+    if (its_format == format && format != v1::FORMAT_DICOM) return ending;
+  }
+  return kFormats.front().first;
+}
+
+void MakeFolder(const fs::path& folder) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) Refuse(folder, error.message());
+  if (access(folder.c_str(), W_OK) != 0) Refuse(folder, std::strerror(errno));
+}
+
+bool IsInput(const fs::path& path, std::span<const LocalInput> inputs) {
+  const auto is_it = [&](const LocalInput& input) { return fs::equivalent(input.path, path); };
+  return fs::exists(path) && std::ranges::any_of(inputs, is_it);
 }
 
 void CheckOutputs(std::span<const fs::path> outputs, std::span<const LocalInput> inputs) {
@@ -96,10 +118,7 @@ void CheckOutputs(std::span<const fs::path> outputs, std::span<const LocalInput>
     if (access(path.parent_path().c_str(), W_OK) != 0) Refuse(output, std::strerror(errno));
     if (std::ranges::count(seen, path) > 0) Refuse(output, "it is named for two outputs");
     seen.push_back(path);
-    const auto is_it = [&](const LocalInput& input) { return fs::equivalent(input.path, path); };
-    if (fs::exists(path) && std::ranges::any_of(inputs, is_it)) {
-      Refuse(output, "it is an input, which would be lost");
-    }
+    if (IsInput(path, inputs)) Refuse(output, "it is an input, which would be lost");
   }
 }
 

@@ -18,6 +18,13 @@ std::vector<LocalInput> FilesOf(const std::string& role, const std::filesystem::
 
 /// The format that the ending of `path` chooses.
 v1::Format FormatOf(const std::filesystem::path& path);
+/// The ending of a volume that a job writes in `format`.
+std::string_view EndingOf(v1::Format format);
+
+/// Creates a folder for outputs, unless it is there.
+void MakeFolder(const std::filesystem::path& folder);
+
+bool IsInput(const std::filesystem::path& path, std::span<const LocalInput> inputs);
 
 /// Refuses outputs that cannot be written, or that are an input or each other.
 void CheckOutputs(std::span<const std::filesystem::path> outputs,

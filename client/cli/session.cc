@@ -39,8 +39,13 @@ v1::Job Session::Submit(const v1::JobSpec& spec, std::span<const LocalInput> fil
   return job;
 }
 
-v1::Job Session::Await(const std::string& id, const InputPaths& inputs) {
-  v1::Job job = client_->Wait(id, [this](const v1::Job& now) { bar_.Show(now); }, stop());
+v1::Job Session::Await(const std::string& id, const InputPaths& inputs,
+                       const OnSnapshot& on_snapshot) {
+  const auto follow = [&](const v1::Job& now) {
+    bar_.Show(now);
+    if (on_snapshot) on_snapshot(now);
+  };
+  v1::Job job = client_->Wait(id, follow, stop());
   bar_.Clear();
   if (job.state() == v1::Job::STATE_SUCCEEDED) return job;
   if (job.state() == v1::Job::STATE_CANCELLED) throw std::runtime_error("the job was cancelled");
@@ -55,10 +60,10 @@ v1::Job Session::Await(const std::string& id, const InputPaths& inputs) {
 }
 
 v1::Job Session::Run(const v1::JobSpec& spec, std::span<const LocalInput> files,
-                     const InputPaths& inputs) {
+                     const InputPaths& inputs, const OnSnapshot& on_snapshot) {
   const std::string id = Submit(spec, files).id();
   try {
-    return Await(id, inputs);
+    return Await(id, inputs, on_snapshot);
   } catch (const CallError& error) {
     if (!interrupt_.stop_requested()) {
       throw CallError(error.code(), std::string(error.what()) + " (job " + id + ")");

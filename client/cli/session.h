@@ -19,6 +19,8 @@ using InputPaths = std::map<std::string, std::filesystem::path>;
 /// whatever it is doing.
 class Session {
  public:
+  using OnSnapshot = std::function<void(const v1::Job&)>;
+
   explicit Session(const std::string& server);
 
   Client& client() { return *client_; }
@@ -26,9 +28,11 @@ class Session {
 
   v1::Job Submit(const v1::JobSpec& spec, std::span<const LocalInput> files);
   /// Returns the job once it has succeeded, or throws its error with the name of the file at fault.
-  v1::Job Await(const std::string& id, const InputPaths& inputs = {});
+  v1::Job Await(const std::string& id, const InputPaths& inputs = {},
+                const OnSnapshot& on_snapshot = {});
   /// Submits and awaits a job, and cancels it on Ctrl-C.
-  v1::Job Run(const v1::JobSpec& spec, std::span<const LocalInput> files, const InputPaths& inputs);
+  v1::Job Run(const v1::JobSpec& spec, std::span<const LocalInput> files, const InputPaths& inputs,
+              const OnSnapshot& on_snapshot = {});
   void Download(const v1::Blob& blob, const File& file);
 
  private:

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <vector>
 
 namespace tomoseg {
 namespace {
@@ -19,6 +21,38 @@ std::string Describe(const v1::VolumeFacts& volume) {
     text += fmt::format(" of {:.4g} mm", fmt::join(volume.spacing_mm(), " x "));
   }
   return volume.voxel_type().empty() ? text : text + ", " + volume.voxel_type();
+}
+
+void PrintCorrection(const v1::CorrectionFacts& facts) {
+  if (!facts.used_cache()) return;  // A note says so.
+  fmt::print(stderr,
+             "seeds: {:.0f} added, {:.0f} relabelled, {:.0f} erased; {:.0f}% was recomputed\n",
+             facts.seeds_added(), facts.seeds_relabelled(), facts.seeds_erased(),
+             100 * facts.recomputed_share());
+}
+
+void PrintEstimates(const v1::Report& report) {
+  constexpr size_t kMostShown = 8;
+  if (!report.has_estimated_dice()) return;
+  std::multimap<double, uint32_t> labels;
+  for (const v1::LabelFacts& label : report.labels()) {
+    if (label.has_estimated_dice()) labels.emplace(label.estimated_dice(), label.label());
+  }
+  std::vector<std::string> lowest;
+  for (const auto& [dice, label] : labels) {
+    if (lowest.size() < kMostShown) lowest.push_back(fmt::format("label {} {:.2f}", label, dice));
+  }
+  fmt::print(stderr, "estimated Dice: {:.2f} ({}{})\n", report.estimated_dice(),
+             labels.size() > kMostShown ? "the lowest: " : "", fmt::join(lowest, ", "));
+}
+
+void PrintSuggestions(const v1::Report& report) {
+  std::vector<std::string> slices;
+  for (const v1::SuggestedSlice& slice : report.suggested_slices()) {
+    slices.push_back(fmt::format("{}:{}", slice.axis(), slice.index()));
+    if (slice.has_time_point()) slices.back() += fmt::format("@{}", slice.time_point());
+  }
+  if (!slices.empty()) fmt::print(stderr, "worth labelling next: {}\n", fmt::join(slices, ", "));
 }
 
 }  // namespace
@@ -47,12 +81,20 @@ void PrintContents(const v1::Report& report, std::span<const LocalInput> files) 
   }
 }
 
-void PrintNotes(const v1::Report& report) {
+void PrintSummary(const v1::Job& job) {
+  const v1::Report& report = job.report();
   for (const v1::VertebraFacts& vertebra : report.vertebrae()) {
     if (!vertebra.doubtful()) continue;
     fmt::print(stderr, "check {}: {}\n", vertebra.name(), fmt::join(vertebra.doubts(), "; "));
   }
   for (const std::string& note : report.notes()) fmt::print(stderr, "note: {}\n", note);
+  for (const std::string& warning : report.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  PrintCorrection(report.correction());
+  PrintEstimates(report);
+  PrintSuggestions(report);
+  if (job.kind() == "seeded" || job.kind() == "correct") {
+    fmt::print(stderr, "after editing the seeds: tomoseg correct {} SEEDS -o OUT\n", job.id());
+  }
 }
 
 }  // namespace tomoseg

@@ -12,7 +12,7 @@ namespace tomoseg {
 /// What inspecting `files` found, on standard output.
 void PrintContents(const v1::Report& report, std::span<const LocalInput> files);
 
-/// The doubtful vertebrae and the notes, on standard error.
-void PrintNotes(const v1::Report& report);
+/// What to know about a job that has succeeded, and what to check or do next, on standard error.
+void PrintSummary(const v1::Job& job);
 
 }  // namespace tomoseg
