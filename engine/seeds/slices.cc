@@ -1,5 +1,7 @@
 #include "engine/seeds/slices.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <queue>
@@ -53,10 +55,17 @@ int CoverSquares(const Marks& marks, std::span<const int> axes, SliceSet& taken)
 
 }  // namespace
 
-SliceSet::SliceSet(const Shape& shape) : shape_(shape) {
+std::string ToString(const Slice& slice, const Shape& shape) {
+  const bool timed = shape.Rank() == kMaxAxes && slice.axis != kTimeAxis;
+  return fmt::format("{}:{}{}", kAxisNames[slice.axis], slice.index,
+                     timed ? fmt::format("@{}", slice.time) : "");
+}
+
+SliceSet::SliceSet(const Shape& shape, std::span<const Slice> slices) : shape_(shape) {
   for (int axis = 0; axis < kMaxAxes; ++axis) {
     has_[axis] = HostBuffer<uint8_t>(shape[axis] * shape[kTimeAxis]);
   }
+  for (const Slice& slice : slices) Add(slice);
 }
 
 void SliceSet::Add(const Slice& slice) {

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "engine/seeds/seed.h"
@@ -19,10 +20,13 @@ struct Slice {
   auto operator<=>(const Slice&) const = default;
 };
 
+/// As in "z:12", or "z:12@3" in time point 3 of a 4D image.
+std::string ToString(const Slice& slice, const Shape& shape);
+
 /// A set of slices with a quick test for the voxels in them.
 class SliceSet {
  public:
-  explicit SliceSet(const Shape& shape);
+  explicit SliceSet(const Shape& shape, std::span<const Slice> slices = {});
 
   void Add(const Slice& slice);
   bool Has(const Slice& slice) const { return has_[slice.axis][Key(slice)] != 0; }
