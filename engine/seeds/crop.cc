@@ -37,7 +37,8 @@ Crop::Crop(const VolumeInfo& whole, const Region& region) : whole_(whole), regio
   for (int axis = 0; axis < 3; ++axis) {
     const auto range =
         fmt::format("{}:{}:{}", kAxisNames[axis], region.begin[axis], region.end[axis]);
-    if (region.begin[axis] < 0 || std::max(region.begin[axis] + 1, region.end[axis]) > whole.shape[axis]) {
+    if (region.begin[axis] < 0 ||
+        std::max(region.begin[axis] + 1, region.end[axis]) > whole.shape[axis]) {
       throw Refusal(fmt::format("the region {} reaches outside the image, which is {}", range,
                                 ToString(whole.shape)));
     }

@@ -17,7 +17,8 @@ std::map<Slice, std::vector<Label>> LabelsBySlice(const Shape& shape, const Seed
     if (seed.label == 0) continue;
     const Point at = shape.At(seed.index);
     int slices_through = 0;
-    for (int axis = 0; axis < kMaxAxes; ++axis) slices_through += slices.Has(Slice::Through(at, axis));
+    for (int axis = 0; axis < kMaxAxes; ++axis)
+      slices_through += slices.Has(Slice::Through(at, axis));
     if (slices_through != 1) continue;
     std::vector<Label>& drawn = labels[Slice::Through(at, slices.FirstAxisThrough(at))];
     if (drawn.empty() || drawn.back() != seed.label) drawn.push_back(seed.label);

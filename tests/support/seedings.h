@@ -22,7 +22,8 @@ std::vector<Seed> SeedsWhere(const Shape& shape, const LabelAt& label_at) {
 
 /// `label_at(point)` in each voxel of `slices`.
 template <typename LabelAt>
-Seeding SliceSeeding(const Shape& shape, const std::vector<Slice>& slices, const LabelAt& label_at) {
+Seeding SliceSeeding(const Shape& shape, const std::vector<Slice>& slices,
+                     const LabelAt& label_at) {
   const SliceSet set(shape, slices);
   return {SeedKind::kSlices, set.Sorted(), SeedsWhere(shape, [&](const Point& at) -> int {
             return set.FirstAxisThrough(at) >= 0 ? label_at(at) : -1;

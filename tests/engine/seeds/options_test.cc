@@ -53,30 +53,33 @@ TEST(CompareSeedsTest, AgreesWithComparingEveryVoxel) {
 
 TEST(CompareSeedsTest, NamesTheSlicesThatWereAddedErasedOrEdited) {
   const Seeding before = SliceSeeding(kShape, {{0, 0, 4}, {2, 0, 2}, {2, 0, 6}, {2, 0, 9}}, Bars);
-  const Seeding after =
-      SliceSeeding(kShape, {{0, 0, 4}, {2, 0, 2}, {2, 0, 6}, {2, 0, 15}}, [](const Point& at) {
-        return at == Point{0, 0, 6, 0} || at[2] == 15 ? 7 : Bars(at);
-      });
+  const Seeding after = SliceSeeding(
+      kShape, {{0, 0, 4}, {2, 0, 2}, {2, 0, 6}, {2, 0, 15}},
+      [](const Point& at) { return at == Point{0, 0, 6, 0} || at[2] == 15 ? 7 : Bars(at); });
   EXPECT_THAT(CompareSeeds(kShape, before, after).slices,
               ElementsAre(Slice{2, 0, 6}, Slice{2, 0, 9}, Slice{2, 0, 15}));
 }
 
 std::vector<std::string> Warnings(const Shape& shape, const std::vector<Slice>& slices,
                                   const auto& label_at) {
-  return DescribeMissingLabels(shape, FindMissingLabels(shape, SliceSeeding(shape, slices, label_at)));
+  return DescribeMissingLabels(shape,
+                               FindMissingLabels(shape, SliceSeeding(shape, slices, label_at)));
 }
 
 TEST(MissingLabelsTest, FindsALabelLeftOutBetweenTwoSlicesThatHaveIt) {
   const std::vector<Slice> slices = {{2, 0, 1}, {2, 0, 5}, {2, 0, 9}, {2, 0, 13}};
   const auto without = [](std::vector<int> labels, std::vector<int64_t> planes) {
     return [=](const Point& at) {
-      return std::ranges::count(labels, Bars(at)) * std::ranges::count(planes, at[2]) > 0 ? 0 : Bars(at);
+      return std::ranges::count(labels, Bars(at)) * std::ranges::count(planes, at[2]) > 0
+                 ? 0
+                 : Bars(at);
     };
   };
   EXPECT_THAT(Warnings(kShape, slices, without({2}, {5})),
               ElementsAre("label 2 is missing from slice z:5, though z:1 and z:9 have it"));
-  EXPECT_THAT(Warnings(kShape, slices, without({1, 3}, {9})),
-              ElementsAre("labels 1 and 3 are missing from slice z:9, though z:5 and z:13 have them"));
+  EXPECT_THAT(
+      Warnings(kShape, slices, without({1, 3}, {9})),
+      ElementsAre("labels 1 and 3 are missing from slice z:9, though z:5 and z:13 have them"));
   // An object that ends, two objects of one label, and a slice that was declared background.
   EXPECT_THAT(Warnings(kShape, slices, without({2}, {1, 13})), IsEmpty());
   EXPECT_THAT(Warnings(kShape, slices, without({2}, {5, 9})), IsEmpty());
@@ -113,7 +116,8 @@ TEST(SelectLabelsTest, WhatIsLeftOutBecomesBackgroundAndStaysSeeded) {
     const Seeding selected = SelectLabels(all, selection);
     EXPECT_THAT(selected.seeds,
                 testing::UnorderedElementsAreArray(SliceSeeding(kShape, slices, only_2).seeds));
-    EXPECT_TRUE(std::ranges::is_sorted(selected.seeds, {}, [](Seed s) -> Label { return s.label; }));
+    EXPECT_TRUE(
+        std::ranges::is_sorted(selected.seeds, {}, [](Seed s) -> Label { return s.label; }));
     EXPECT_EQ(selected.slices, slices);
     auto labels = Generate<Label>(kShape, Bars);
     SelectLabels(labels, selection);
@@ -133,7 +137,8 @@ constexpr Region kBox{{2, 1, 4, 0}, {11, 9, 12, 1}};
 TEST(CropTest, VoxelsKeepTheirPlaceAndComeBackToIt) {
   const Shape shape{{12, 10, 20, 2}};
   const Geometry geometry{{{Vec3{0, 2, 0}, Vec3{-1, 0, 0}, Vec3{0, 0, 3}}, {5, 6, 7}}};
-  const auto image = Generate<Label>(shape, [&](const Point& at) { return 1 + shape.Index(at); }, geometry);
+  const auto image =
+      Generate<Label>(shape, [&](const Point& at) { return 1 + shape.Index(at); }, geometry);
   const Crop crop(image.View(), kBox);
   const CroppedImage cut = crop.Cut(image.View());
   ASSERT_EQ(cut.info.shape, (Shape{{9, 8, 8, 2}}));
@@ -155,7 +160,8 @@ TEST(CropTest, VoxelsKeepTheirPlaceAndComeBackToIt) {
 
 TEST(CropTest, SeedsAreThoseThatWouldBeDrawnOnTheCroppedImage) {
   const Crop crop({kShape}, kBox);
-  const Seeding cut = crop.Cut(SliceSeeding(kShape, {{0, 0, 4}, {2, 0, 3}, {2, 0, 6}, {2, 0, 12}}, Bars));
+  const Seeding cut =
+      crop.Cut(SliceSeeding(kShape, {{0, 0, 4}, {2, 0, 3}, {2, 0, 6}, {2, 0, 12}}, Bars));
   const Seeding expected = SliceSeeding(crop.info().shape, {{0, 0, 2}, {2, 0, 2}},
                                         [](const Point& at) { return Bars(kBox.Absolute(at)); });
   EXPECT_EQ(cut.slices, expected.slices);
@@ -165,10 +171,12 @@ TEST(CropTest, SeedsAreThoseThatWouldBeDrawnOnTheCroppedImage) {
 
 TEST(CropTest, RefusesABoxThatIsOfNoUse) {
   const Seeding seeding = SliceSeeding(kShape, {{2, 0, 1}}, Bars);
-  EXPECT_THAT([&] { Crop({kShape}, {{0, 0, 0, 0}, {12, 11, 20, 1}}); }, IsRefused("outside the image"));
+  EXPECT_THAT([&] { Crop({kShape}, {{0, 0, 0, 0}, {12, 11, 20, 1}}); },
+              IsRefused("outside the image"));
   EXPECT_THAT([&] { Crop({kShape}, {{3, 0, 0, 0}, {3, 10, 20, 1}}); }, IsRefused("is empty"));
   EXPECT_THAT([&] { Crop({kShape}, kBox).Cut(seeding); }, IsRefused("no label is drawn"));
-  EXPECT_THAT([&] { Crop({kShape}, {{3, 3, 0, 0}, {5, 5, 9, 1}}).Cut(seeding); }, IsRefused("one label"));
+  EXPECT_THAT([&] { Crop({kShape}, {{3, 3, 0, 0}, {5, 5, 9, 1}}).Cut(seeding); },
+              IsRefused("one label"));
 }
 
 }  // namespace
