@@ -3,13 +3,13 @@ find_package(SQLite3 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 
-tomoseg_library(store SOURCES store/blobs.cc store/database.cc store/disk.cc store/store.cc
-                PUBLIC tomoseg_base PRIVATE SQLite::SQLite3)
+tomoseg_library(store SOURCES store/blobs.cc store/caches.cc store/database.cc store/disk.cc
+                store/store.cc PUBLIC tomoseg_base PRIVATE SQLite::SQLite3)
 
 tomoseg_library(
   jobs
-  SOURCES jobs/errors.cc jobs/job_table.cc jobs/jobs.cc jobs/pacs_table.cc jobs/queue.cc
-          jobs/spec.cc
+  SOURCES jobs/correction.cc jobs/errors.cc jobs/job_table.cc jobs/jobs.cc jobs/pacs_table.cc
+          jobs/queue.cc jobs/spec.cc
   PUBLIC tomoseg_store tomoseg_messages)
 
 tomoseg_library(metrics SOURCES metrics/metrics.cc PUBLIC tomoseg_jobs

@@ -67,6 +67,9 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   app.add_option("--keep-size", options.retention.max_bytes,
                  "Remove the oldest ended jobs while the files take more than this [never]")
       ->transform(size);
+  app.add_option("--cache-size", options.retention.max_cache_bytes,
+                 "The most disk for the caches that make corrections quick; 0 keeps none [10GiB]")
+      ->transform(size);
   // For the `tomoseg` command: serve until the last local client has gone.
   app.add_flag("--private", options.is_private)->group("");
   app.add_flag("--cancel-unfinished", options.cancel_unfinished)->group("");

@@ -28,7 +28,7 @@ WorkerPlan PlanWorkers(const ServerOptions& options, const std::vector<int64_t>&
           options.file_workers,
           static_cast<int>(gpus.size()),
           {options.max_memory_bytes > 0 ? options.max_memory_bytes : usable(HostMemoryBytes()),
-           gpus.empty() ? 0 : usable(std::ranges::min(gpus))}};
+           gpus.empty() ? 0 : usable(std::ranges::min(gpus)), options.retention.max_cache_bytes}};
 }
 
 void Log(const Event& event) {

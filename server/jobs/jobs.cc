@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "base/error.h"
+#include "server/jobs/correction.h"
 #include "server/jobs/job_table.h"
 #include "server/jobs/spec.h"
 
@@ -19,6 +20,13 @@ constexpr double kFetchingTimeS = 600;
 constexpr const char* kSelectJobs =
     "SELECT id, kind, priority, format, state, stage, progress, lost_workers, created_at, "
     "changed_at, error, study_uid, accession_number, seq FROM jobs ";
+
+v1::Blob ToBlob(const Value& digest, const Value& size) {
+  v1::Blob blob;
+  blob.set_digest(digest.Text());
+  blob.set_size(size.Int());
+  return blob;
+}
 
 /// From a row of kSelectJobs.
 v1::Job ToJob(Database& database, const Row& row) {
@@ -61,7 +69,7 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
   bool is_new = true;
   database.Transact([&] {
     const auto earlier = database.Query(
-        "SELECT id, spec FROM jobs JOIN job_documents ON job = id "
+        "SELECT id, coalesce(request, spec) FROM jobs JOIN job_documents ON job = id "
         "WHERE owner = ?1 AND request_id = ?2",
         {owner, spec.request_id()});
     if (!earlier.empty()) {
@@ -79,13 +87,14 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
                     fmt::format("the queue is full with {} jobs: try again later", limit));
     }
     // All checks come first, because a rollback would leave kept files behind.
-    for (const v1::Input& input : spec.inputs()) {
+    const v1::JobSpec whole = spec.has_correct() ? ResolveCorrection(database, owner, spec) : spec;
+    for (const v1::Input& input : whole.inputs()) {
       if (std::ranges::find(files, input.digest(), &SealedFile::digest) == files.end()) {
         store_.blobs().Path(owner, input.digest());
       }
     }
     for (const SealedFile& file : files) store_.blobs().Keep(owner, file);
-    Insert(owner, id, spec);
+    Insert(owner, id, spec, whole);
     if (also) also(id);
   });
   v1::Job job = Get(owner, id);
@@ -93,16 +102,18 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
   return job;
 }
 
-void Jobs::Insert(const std::string& owner, const std::string& id, const v1::JobSpec& spec) {
+void Jobs::Insert(const std::string& owner, const std::string& id, const v1::JobSpec& request,
+                  const v1::JobSpec& spec) {
   Database& database = store_.database();
   database.Query(
       "INSERT INTO jobs (id, owner, request_id, kind, priority, format, state, stage, lane, "
       "created_at, changed_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, ?6, 1, ?7, ?8, ?9, ?9)",
-      {id, owner, spec.request_id(), KindOf(spec), spec.priority(), spec.format(),
+      {id, owner, spec.request_id(), KindOf(request), spec.priority(), spec.format(),
        spec.has_pacs() ? v1::Job::STAGE_FETCH : v1::Job::STAGE_DECODE,
        spec.has_pacs() ? Lane::kPacs : Lane::kFiles, Now()});
-  database.Query("INSERT INTO job_documents (job, spec, report) VALUES (?1, ?2, ?3)",
-                 {id, Serialized(spec), Serialized(v1::Report())});
+  database.Query("INSERT INTO job_documents (job, spec, report, request) VALUES (?1, ?2, ?3, ?4)",
+                 {id, Serialized(spec), Serialized(v1::Report()),
+                  request.has_correct() ? Serialized(request) : Value()});
   for (const v1::Input& input : spec.inputs()) {
     database.Query("INSERT INTO blob_uses (job, digest, owner) VALUES (?1, ?2, ?3)",
                    {id, input.digest(), owner});
@@ -120,6 +131,15 @@ v1::Job Jobs::Get(const std::string& owner, const std::string& id) {
       database.Query(std::string(kSelectJobs) + "WHERE id = ?1 AND owner = ?2", {id, owner});
   if (rows.empty()) throw Refusal(Refusal::Kind::kNotFound, "there is no such job");
   v1::Job job = ToJob(database, rows[0]);
+  for (const Row& row : database.Query(
+           "SELECT time_point, digest, size FROM blob_uses JOIN blobs USING (digest, owner) "
+           "WHERE job = ?1 AND time_point IS NOT NULL AND output_role = 'labels' "
+           "ORDER BY time_point",
+           {id})) {
+    v1::Part& part = *job.add_parts();
+    part.set_time_point(row[0].Int());
+    *part.mutable_labels() = ToBlob(row[1], row[2]);
+  }
   if (job.state() != v1::Job::STATE_SUCCEEDED) return job;
 
   for (const Row& row : database.Query("SELECT report FROM job_documents WHERE job = ?1", {id})) {
@@ -127,12 +147,12 @@ v1::Job Jobs::Get(const std::string& owner, const std::string& id) {
   }
   for (const Row& row :
        database.Query("SELECT output_role, digest, size FROM blob_uses JOIN blobs USING (digest, "
-                      "owner) WHERE job = ?1 AND output_role IS NOT NULL ORDER BY output_role",
+                      "owner) WHERE job = ?1 AND output_role IS NOT NULL AND time_point IS NULL "
+                      "ORDER BY output_role",
                       {id})) {
     v1::Output& output = *job.add_outputs();
     output.set_role(row[0].Text());
-    output.mutable_blob()->set_digest(row[1].Text());
-    output.mutable_blob()->set_size(row[2].Int());
+    *output.mutable_blob() = ToBlob(row[1], row[2]);
   }
   return job;
 }
@@ -180,6 +200,7 @@ void Jobs::Remove(const std::string& id) {
       store_.blobs().Release(use[0].Text(), use[1].Text());
     }
   });
+  store_.caches().Remove(id);
 }
 
 void Jobs::CancelAll() {
@@ -210,6 +231,12 @@ void Jobs::Sweep(const Retention& retention, double now) {
       store_.RemoveScratch(id);
     }
   }
+  for (const std::string& id : store_.caches().Jobs()) {
+    if (database.Query("SELECT 1 FROM jobs WHERE id = ?1", {id}).empty()) {
+      store_.caches().Remove(id);
+    }
+  }
+  store_.caches().Trim(retention.max_cache_bytes);
 }
 
 }  // namespace tomoseg

@@ -23,6 +23,8 @@ struct Admission {
 struct Retention {
   double max_age_s = 0;
   int64_t max_bytes = 0;
+  /// Of the jobs' caches, which `max_bytes` does not count. Zero keeps none.
+  int64_t max_cache_bytes = kDefaultCacheBytes;
 };
 
 /// The jobs as their owners see them; jobs.proto states each call's contract. Thread-safe.
@@ -47,7 +49,8 @@ class Jobs {
   void Sweep(const Retention& retention, double now = Now());
 
  private:
-  void Insert(const std::string& owner, const std::string& id, const v1::JobSpec& spec);
+  void Insert(const std::string& owner, const std::string& id, const v1::JobSpec& request,
+              const v1::JobSpec& spec);
   void Remove(const std::string& id);
 
   Store& store_;

@@ -45,7 +45,7 @@ std::optional<Lease> Queue::Claim(Lane lane, const std::string& worker) {
         "lease_until = ?4 WHERE id = ?1 RETURNING fence, owner, stage",
         {id, worker, now, now + options_.lease_s})[0];
     const Row documents =
-        database.Query("SELECT spec, report FROM job_documents WHERE job = ?1", {id})[0];
+        database.Query("SELECT spec, report, request FROM job_documents WHERE job = ?1", {id})[0];
     lease = {id,
              job[0].Int(),
              now,
@@ -53,6 +53,9 @@ std::optional<Lease> Queue::Claim(Lane lane, const std::string& worker) {
              job[2].Int<v1::Job::Stage>(),
              Parsed<v1::JobSpec>(documents[0])};
     if (lease->stage != v1::Job::STAGE_DECODE) lease->report = Parsed<v1::Report>(documents[1]);
+    if (!documents[2].IsNull()) {
+      lease->earlier_job = Parsed<v1::JobSpec>(documents[2]).correct().job();
+    }
   });
   if (lease) {
     sink_(Event::About(lease->job_id, Event::Type::kStageStarted, lease->stage,
@@ -111,20 +114,52 @@ void Queue::Advance(const Lease& lease, Lane next) {
   });
 }
 
-void Queue::Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role) {
+void Queue::KeepOutputs(const Lease& lease, const std::map<std::string, SealedFile>& files_by_role,
+                        const Value& time_point) {
+  for (const auto& [role, file] : files_by_role) {
+    store_.blobs().Keep(lease.owner, file);
+    store_.database().Query(
+        "INSERT INTO blob_uses (job, digest, owner, output_role, time_point) "
+        "VALUES (?1, ?2, ?3, ?4, ?5)",
+        {lease.job_id, file.digest, lease.owner, role, time_point});
+  }
+}
+
+bool Queue::KeepPart(const Lease& lease, int64_t time_point,
+                     const std::map<std::string, SealedFile>& files_by_role) {
+  bool held = false;
+  store_.database().Transact([&] {
+    held = Holds(lease);
+    if (held) KeepOutputs(lease, files_by_role, time_point);
+  });
+  if (held) sink_(Event::About(lease.job_id, Event::Type::kProgress));
+  return held;
+}
+
+std::map<int64_t, PartFiles> Queue::Parts(const Lease& lease) {
+  std::map<int64_t, PartFiles> parts;
+  for (const Row& row :
+       store_.database().Query("SELECT time_point, output_role, digest FROM blob_uses "
+                               "WHERE job = ?1 AND time_point IS NOT NULL",
+                               {lease.job_id})) {
+    parts[row[0].Int()][row[1].Text()] = store_.blobs().Path(lease.owner, row[2].Text());
+  }
+  return parts;
+}
+
+void Queue::Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role,
+                    const std::filesystem::path& cache) {
+  const bool has_cache = std::filesystem::exists(cache);
   Database& database = store_.database();
   const bool held = EndStage(lease, [&] {
-    for (const auto& [role, file] : outputs_by_role) {
-      store_.blobs().Keep(lease.owner, file);
-      database.Query(
-          "INSERT INTO blob_uses (job, digest, owner, output_role) VALUES (?1, ?2, ?3, ?4)",
-          {lease.job_id, file.digest, lease.owner, role});
-    }
+    KeepOutputs(lease, outputs_by_role, {});
+    if (has_cache) store_.caches().Keep(lease.job_id, cache);
     database.Query("UPDATE jobs SET state = ?2, progress = 1, changed_at = ?3 WHERE id = ?1",
                    {lease.job_id, v1::Job::STATE_SUCCEEDED, Now()});
   });
   if (!held) return;
   sink_(Event::About(lease.job_id, Event::Type::kSucceeded));
+  if (has_cache) store_.caches().Trim(options_.max_cache_bytes);
   store_.RemoveScratch(lease.job_id);
 }
 

@@ -23,7 +23,12 @@ struct Lease {
   v1::JobSpec spec;
   /// As the earlier stages left it.
   v1::Report report;
+  /// The job that this one corrects, if any; `spec` is that of a seeded job all the same.
+  std::string earlier_job;
 };
+
+/// The files of one time point of a result, by role. Clients see those of the role "labels".
+using PartFiles = std::map<std::string, std::filesystem::path>;
 
 struct QueueOptions {
   /// A worker that does not renew its lease for this long is taken for dead.
@@ -33,6 +38,7 @@ struct QueueOptions {
   /// All jobs are checked as they arrive, but only this many at the head of the queue keep their
   /// decoded volumes. The others are decoded again later, so that a long queue fills no disk.
   int decoded_jobs = 8;
+  int64_t max_cache_bytes = kDefaultCacheBytes;
 };
 
 /// The jobs as workers and their supervisor see them. Thread-safe.
@@ -45,9 +51,18 @@ class Queue {
   std::optional<Lease> Claim(Lane lane, const std::string& worker);
   /// False if the lease has ended.
   bool Renew(const Lease& lease, double progress);
-  /// Each of these three ends the lease. `Advance` queues the next stage.
+  /// Keeps a finished time point with the job, whatever becomes of its worker. False if the lease
+  /// has ended.
+  bool KeepPart(const Lease& lease, int64_t time_point,
+                const std::map<std::string, SealedFile>& files_by_role);
+  /// Those that this or any earlier lease has kept, by time point.
+  std::map<int64_t, PartFiles> Parts(const Lease& lease);
+
+  /// Each of these three ends the lease. `Advance` queues the next stage. `Succeed` keeps the
+  /// folder `cache`, if there is one.
   void Advance(const Lease& lease, Lane next);
-  void Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role);
+  void Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role,
+               const std::filesystem::path& cache = {});
   void Fail(const Lease& lease, const v1::Error& error);
   /// Ends STAGE_FETCH, and its lease. The blobs become the job's input "image".
   void Supply(const Lease& lease, const std::vector<std::string>& digests);
@@ -59,13 +74,17 @@ class Queue {
   /// Fails all jobs that wait in `lane`.
   void FailWaiting(Lane lane, const std::string& cause);
   std::vector<std::string> WorkersPastTheirLease(double now = Now());
-  /// For a server that starts, with no workers yet: all unfinished jobs begin again.
+  /// For a server that starts, with no workers yet: all unfinished jobs begin again, with
+  /// the parts that they have.
   void Recover();
 
   int64_t Count(Lane lane, v1::Job::State state);
 
  private:
   bool Holds(const Lease& lease);
+  /// Within a transaction. `time_point` is null for the job's own outputs.
+  void KeepOutputs(const Lease& lease, const std::map<std::string, SealedFile>& files_by_role,
+                   const Value& time_point);
   /// Runs `change` in a transaction if the lease holds, and says whether it did.
   bool EndStage(const Lease& lease, const std::function<void()>& change);
 

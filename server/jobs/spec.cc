@@ -14,15 +14,18 @@ std::set<std::string> InputRoles(const v1::JobSpec& spec) {
   switch (spec.kind_case()) {
     case v1::JobSpec::kSeeded:
       return {"image", "seeds"};
+    case v1::JobSpec::kCorrect:
+      return {"seeds"};
+    case v1::JobSpec::kRefine:
+      return {"image", "labels"};
+    case v1::JobSpec::kTrack:
+      return {"image", "start"};
     case v1::JobSpec::kVertebrae:
     case v1::JobSpec::kInspect:
     case v1::JobSpec::kConvert:
       return {"image"};
     case v1::JobSpec::kExample:
       return {};
-    case v1::JobSpec::kRefine:
-    case v1::JobSpec::kTrack:
-    case v1::JobSpec::kCorrect:
     case v1::JobSpec::KIND_NOT_SET:
       break;
   }
@@ -56,6 +59,17 @@ void RefuseUnknown(const google::protobuf::Message& message) {
   }
 }
 
+void CheckTrack(const v1::TrackSpec& track) {
+  if (!track.has_start()) throw Refusal("say which step is labelled with --from");
+  const bool contradicts =
+      (track.direction() == v1::TrackSpec::DIRECTION_FORWARD && track.end() < track.start()) ||
+      (track.direction() == v1::TrackSpec::DIRECTION_BACKWARD && track.end() > track.start());
+  if (track.has_end() && contradicts) {
+    throw Refusal(fmt::format("--to {} lies on the other side of --from {} than --direction says",
+                              track.end(), track.start()));
+  }
+}
+
 }  // namespace
 
 std::string KindOf(const v1::JobSpec& spec) {
@@ -77,6 +91,12 @@ void CheckSpec(const v1::JobSpec& spec) {
   if (given != wanted) {
     throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
                               fmt::join(wanted, ", ")));
+  }
+  if (spec.has_track()) CheckTrack(spec.track());
+  const v1::DicomChoice& choice = spec.dicom();
+  if (spec.has_correct() &&
+      (!choice.series_uid().empty() || choice.has_acquisition() || choice.fill_gaps())) {
+    throw Refusal("a correction has the earlier job's image, and cannot choose another series");
   }
   if (spec.seeded().walks() > kMaxWalks || spec.seeded().steps() > kMaxSteps) {
     throw Refusal(fmt::format("the limits are {} walks of {} steps", kMaxWalks, kMaxSteps));

@@ -10,11 +10,13 @@ namespace tomoseg {
 /// The worker's end of the socket pair.
 inline constexpr int kLinkDescriptor = 3;
 
-/// The most memory that one job may use.
+/// The most that one job may use.
 struct Capacity {
   int64_t host_bytes = 0;
   /// That of the smallest GPU, or 0 with none.
   int64_t gpu_bytes = 0;
+  /// Of disk, for the cache that it leaves.
+  int64_t cache_bytes = 0;
 };
 
 }  // namespace tomoseg

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/error.h"
@@ -75,20 +76,29 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
 
 grpc::Status JobService::Run(grpc::ServerContext* context, RunStream* stream) {
   return Serve(*context, [&](const Caller& caller) {
-    v1::RunResponse response;
-    const std::string id = CreateFromStream(*context, caller, *stream).id();
-    const v1::Job job = Follow(caller, id, [&](const v1::Job& snapshot) {
-      *response.mutable_job() = snapshot;
-      Send(*stream, response);
-    });
-    if (job.state() != v1::Job::STATE_SUCCEEDED) throw CallEnded{OutcomeOf(job)};
-    for (const v1::Output& output : job.outputs()) {
-      blobs_.Stream(caller, output.blob().digest(), 0, [&](std::string& chunk) {
-        response.mutable_chunk()->set_role(output.role());
+    const auto send_file = [&](const std::string& role, uint32_t number, const v1::Blob& blob) {
+      v1::RunResponse response;
+      response.mutable_chunk()->set_role(role);
+      response.mutable_chunk()->set_file_number(number);
+      blobs_.Stream(caller, blob.digest(), 0, [&](std::string& chunk) {
         response.mutable_chunk()->mutable_data()->swap(chunk);
         Send(*stream, response);
       });
-    }
+    };
+    const std::string id = CreateFromStream(*context, caller, *stream).id();
+    std::set<uint32_t> sent;
+    const v1::Job job = Follow(caller, id, [&](const v1::Job& snapshot) {
+      v1::RunResponse response;
+      *response.mutable_job() = snapshot;
+      Send(*stream, response);
+      for (const v1::Part& part : snapshot.parts()) {
+        if (sent.insert(part.time_point()).second) {
+          send_file("time_point", part.time_point(), part.labels());
+        }
+      }
+    });
+    if (job.state() != v1::Job::STATE_SUCCEEDED) throw CallEnded{OutcomeOf(job)};
+    for (const v1::Output& output : job.outputs()) send_file(output.role(), 0, output.blob());
   });
 }
 

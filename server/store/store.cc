@@ -119,6 +119,15 @@ constexpr std::array kMigrations = {R"sql(
     thickness_mm     REAL NOT NULL,          -- 0 if unstated
     PRIMARY KEY (series, sop_instance_uid)
   );
+)sql",
+                                    R"sql(
+  -- Set for the files of a part: one time point of a result, kept as soon as it is finished.
+  ALTER TABLE blob_uses ADD COLUMN time_point INTEGER;
+  CREATE UNIQUE INDEX blob_uses_by_part ON blob_uses (job, time_point, output_role)
+    WHERE time_point IS NOT NULL;
+
+  -- For a correction, the v1.JobSpec that was sent. Its spec is then that of a seeded job.
+  ALTER TABLE job_documents ADD COLUMN request BLOB;
 )sql"};
 
 void Migrate(Database& database) {
@@ -148,7 +157,8 @@ std::filesystem::path MakeScratch(const std::filesystem::path& folder) {
 Store::Store(const std::filesystem::path& folder, Database::Durability durability)
     : scratch_(MakeScratch(folder)),
       database_(folder / "tomoseg.db", durability),
-      blobs_(folder, database_) {
+      blobs_(folder, database_),
+      caches_(folder / "caches") {
   Migrate(database_);
 }
 

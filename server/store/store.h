@@ -4,6 +4,7 @@
 #include <string>
 
 #include "server/store/blobs.h"
+#include "server/store/caches.h"
 #include "server/store/database.h"
 
 namespace tomoseg {
@@ -17,6 +18,7 @@ class Store {
 
   Database& database() { return database_; }
   Blobs& blobs() { return blobs_; }
+  const Caches& caches() const { return caches_; }
 
   /// What passes between the stages of unfinished jobs, in a folder for each. It can all be made
   /// again from the blobs, so it is neither synced nor versioned.
@@ -27,6 +29,7 @@ class Store {
   std::filesystem::path scratch_;
   Database database_;
   Blobs blobs_;
+  Caches caches_;
 };
 
 }  // namespace tomoseg

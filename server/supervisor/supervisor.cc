@@ -110,7 +110,8 @@ Command Supervisor::CommandOf(const Slot& slot) const {
   return {{SiblingProgram("tomoseg-worker"), fmt::format("--lane={}", NameOf(slot.lane)),
            fmt::format("--gpu={}", slot.gpu),
            fmt::format("--host-bytes={}", plan_.capacity.host_bytes),
-           fmt::format("--gpu-bytes={}", plan_.capacity.gpu_bytes)}};
+           fmt::format("--gpu-bytes={}", plan_.capacity.gpu_bytes),
+           fmt::format("--cache-bytes={}", plan_.capacity.cache_bytes)}};
 }
 
 void Supervisor::Launch(Slot& slot) {

@@ -24,6 +24,7 @@ int main(int argc, char** argv) try {
   app.add_option("--data", options.data_folder);
   app.add_option("--host-bytes", options.capacity.host_bytes);
   app.add_option("--gpu-bytes", options.capacity.gpu_bytes);
+  app.add_option("--cache-bytes", options.capacity.cache_bytes);
   app.require_option(1, 0);
   CLI11_PARSE(app, argc, argv);
 

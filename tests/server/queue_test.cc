@@ -116,6 +116,106 @@ TEST_F(QueueTest, AStaleLeaseChangesNothing) {
   EXPECT_EQ(Get(id).outputs(0).blob().digest(), Seal("fresh").digest);
 }
 
+TEST_F(QueueTest, PartsOutlastWorkersAndServersAndOnlyALeaseAddsThem) {
+  const std::string id = Add();
+  const Lease stale = Claim();
+  EXPECT_TRUE(queue_.KeepPart(stale, 5, {{"labels", Seal("five")}, {"state", Seal("hidden")}}));
+  queue_.Abandon("worker", "it stalled");
+  queue_.Recover();
+  const Lease fresh = Claim();
+  EXPECT_FALSE(queue_.KeepPart(stale, 4, {{"labels", Seal("stale")}}));
+  EXPECT_THAT(queue_.Parts(fresh), ElementsAre(testing::Pair(5, testing::SizeIs(2))));
+  EXPECT_TRUE(queue_.KeepPart(fresh, 4, {{"labels", Seal("four")}}));
+  queue_.Succeed(fresh, {{"labels", Seal("all")}});
+
+  const v1::Job job = Get(id);
+  EXPECT_EQ(job.outputs_size(), 1);
+  ASSERT_EQ(job.parts_size(), 2);
+  EXPECT_EQ(job.parts(0).labels().digest(), Seal("four").digest);
+  EXPECT_EQ(job.parts(1).time_point(), 5);
+  jobs_.Delete("ann", id);
+  EXPECT_EQ(BlobFiles(), 0);
+}
+
+class CorrectionTest : public QueueTest {
+ protected:
+  std::string Create(v1::JobSpec spec, const std::map<std::string, std::string>& contents,
+                     const std::string& owner = "ann") {
+    std::vector<SealedFile> files;
+    for (const auto& [role, content] : contents) {
+      v1::Input& input = *spec.add_inputs();
+      input.set_role(role);
+      input.set_digest(files.emplace_back(Seal(content)).digest);
+    }
+    return jobs_.Create(owner, spec, files).id();
+  }
+
+  std::string Seeded() {
+    v1::JobSpec spec;
+    spec.mutable_seeded()->set_method(v1::SeededSpec::METHOD_WALKS);
+    spec.mutable_seeded()->set_refine(true);
+    return Create(spec, {{"image", "scan"}, {"seeds", "first"}});
+  }
+
+  std::string Correct(const std::string& job, const std::string& owner = "ann") {
+    v1::JobSpec spec;
+    spec.set_request_id("correcting " + job);
+    spec.mutable_correct()->set_job(job);
+    return Create(spec, {{"seeds", "edited"}}, owner);
+  }
+
+  /// Ends the first job in the queue, which chose 7 walks and leaves a cache of 64 KiB.
+  void Finish() {
+    Lease lease = Claim();
+    lease.report.mutable_parameters()->set_walks(7);
+    std::filesystem::create_directory(folder_ / "left");
+    std::ofstream(folder_ / "left/hits") << std::string(1 << 16, 'x');
+    queue_.Succeed(lease, {}, folder_ / "left");
+  }
+};
+
+TEST_F(CorrectionTest, InheritsTheImageAndSettingsAndOutlivesTheEarlierJob) {
+  const std::string first = Seeded();
+  Finish();
+  const std::string second = Correct(first);
+  jobs_.Delete("ann", first);
+  EXPECT_EQ(Correct(first), second);  // By its request id.
+  EXPECT_EQ(Get(second).kind(), "correct");
+  EXPECT_EQ(BlobFiles(), 2);
+  Finish();
+
+  Correct(second);
+  const Lease lease = Claim();
+  EXPECT_EQ(lease.earlier_job, second);
+  EXPECT_TRUE(lease.spec.seeded().refine());
+  EXPECT_EQ(lease.spec.seeded().walks(), 7);
+  ASSERT_EQ(lease.spec.inputs_size(), 2);
+  EXPECT_EQ(lease.spec.inputs(1).digest(), Seal("scan").digest);
+}
+
+TEST_F(CorrectionTest, NeedsASucceededSeededJobOfTheSameOwner) {
+  const std::string seeded = Seeded();
+  EXPECT_THAT([&] { Correct(seeded); }, IsRefused("not ended yet"));
+  Finish();
+  EXPECT_THAT([&] { Correct(seeded, "bob"); }, IsRefused("no such job"));
+  const std::string cancelled = jobs_.Cancel("ann", Seeded()).id();
+  EXPECT_THAT([&] { Correct(cancelled); }, IsRefused("it was cancelled"));
+  EXPECT_THAT([&] { Correct(Add()); }, IsRefused("it is a convert job"));
+}
+
+TEST_F(CorrectionTest, CachesGoWithTheirJobsOrTheLeastRecentlyUsedFirst) {
+  const std::vector ids = {Seeded(), Seeded(), Seeded()};
+  for (int i = 0; i < 3; ++i) Finish();
+  store_.caches().Borrow(ids[0], folder_ / "borrowed");
+  jobs_.Sweep({.max_cache_bytes = 150'000});
+  EXPECT_THAT(store_.caches().Jobs(), ElementsAre(ids[0], ids[2]));
+  jobs_.Delete("ann", ids[0]);
+  EXPECT_THAT(store_.caches().Jobs(), ElementsAre(ids[2]));
+  EXPECT_EQ(std::filesystem::file_size(folder_ / "borrowed/hits"), 1 << 16);
+  store_.caches().Borrow(ids[0], folder_ / "nothing");
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "nothing"));
+}
+
 TEST_F(QueueTest, TheThirdLostWorkerFailsTheJob) {
   const std::string id = Add();
   for (int lost = 0; lost < 3; ++lost) {
