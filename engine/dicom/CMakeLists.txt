@@ -8,11 +8,14 @@ pkg_check_modules(LibZip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 tomoseg_library(
   dicom
-  SOURCES archive.cc codecs.cc dicom_file.cc frame_attributes.cc frame_decoder.cc grid.cc
-          instance.cc jpeg2000.cc own_objects.cc resampler.cc series.cc signature.cc skipped.cc source_slices.cc
-          stack.cc upload.cc volume.cc
+  SOURCES archive.cc capture.cc codecs.cc dicom_file.cc frame_attributes.cc frame_decoder.cc grid.cc
+          instance.cc item.cc jpeg2000.cc measurement_report.cc new_object.cc own_objects.cc
+          resampler.cc seg_file.cc seg_layout.cc seg_volume.cc seg_writer.cc segment.cc series.cc
+          signature.cc skipped.cc source_slices.cc stack.cc subject.cc upload.cc
+          upload_segmentations.cc volume.cc
   PUBLIC tomoseg_core
-  PRIVATE tomoseg_cpu_executor DCMTK::dcmdata DCMTK::dcmjpeg PkgConfig::CharLs PkgConfig::LibZip
-          PkgConfig::OpenJpeg)
+  PRIVATE tomoseg_cpu_executor tomoseg_ops DCMTK::dcmdata DCMTK::dcmjpeg PkgConfig::CharLs
+          PkgConfig::LibZip PkgConfig::OpenJpeg)
 # Lets the loops that test for NaN be vectorised. It changes no result.
 target_compile_options(tomoseg_dicom PRIVATE -fno-trapping-math)
+set_property(SOURCE new_object.cc PROPERTY COMPILE_DEFINITIONS TOMOSEG_VERSION="${PROJECT_VERSION}")

@@ -81,12 +81,18 @@ std::string Attributes::Text(const DcmTagKey& tag) const {
   return {text.c_str(), std::strlen(text.c_str())};  // Without a padding NUL.
 }
 
+std::string Attributes::Verbatim(const DcmTagKey& tag) const {
+  const char* text = nullptr;
+  if (item_ != nullptr) item_->findAndGetString(tag, text);
+  return text != nullptr ? text : "";
+}
+
 std::string Attributes::Utf8(const DcmTagKey& tag) const {
   const std::string stored = Text(tag);
   if (stored.empty()) return {};
   DcmSpecificCharacterSet converter;
   OFString converted;
-  const bool is_utf8 = converter.selectCharacterSet(*item_).good() &&
+  const bool is_utf8 = converter.selectCharacterSet(*item_->getRootItem()).good() &&
                        converter.convertString(stored.data(), stored.size(), converted).good();
   std::string text = is_utf8 ? std::string(converted.data(), converted.size()) : stored;
   std::ranges::replace_if(
@@ -103,6 +109,13 @@ std::optional<double> Attributes::Number(const DcmTagKey& tag, int index) const 
   double value = 0;
   const auto [stop, error] = std::from_chars(begin, end, value);
   return error == std::errc() && stop == end && std::isfinite(value) ? value : std::nan("");
+}
+
+std::span<const std::byte> Attributes::Bytes(const DcmTagKey& tag) const {
+  const Uint8* first = nullptr;
+  unsigned long count = 0;
+  if (item_ == nullptr || item_->findAndGetUint8Array(tag, first, &count).bad()) return {};
+  return std::as_bytes(std::span(first, count));
 }
 
 Attributes Attributes::FirstItem(const DcmTagKey& sequence) const {
@@ -149,7 +162,7 @@ void DicomFile::LocateFrames(int64_t frames, std::optional<int64_t> frame_bytes)
   if (frame_bytes) {
     // A few writers pad the value. Any more means that the header has the wrong size.
     constexpr int64_t kMostPaddingBytes = 8;
-    const int64_t spare_bytes = pixels_->getLengthField() - frames * *frame_bytes;
+    const int64_t spare_bytes = pixel_bytes() - frames * *frame_bytes;
     if (spare_bytes < 0 || spare_bytes > kMostPaddingBytes) RefuseDamaged();
     return;
   }
@@ -165,14 +178,19 @@ void DicomFile::LocateFrames(int64_t frames, std::optional<int64_t> frame_bytes)
 }
 
 std::vector<std::byte> DicomFile::ReadFrame(int64_t index) {
+  if (frame_bytes_) return ReadBytes(index * *frame_bytes_, *frame_bytes_);
   std::vector<std::byte> bytes;
-  if (frame_bytes_) {
-    AppendValue(*pixels_, index * *frame_bytes_, *frame_bytes_, bytes);
-  } else {
-    for (DcmPixelItem* fragment : fragments_by_frame_[index]) {
-      AppendValue(*fragment, 0, fragment->getLengthField(), bytes);
-    }
+  for (DcmPixelItem* fragment : fragments_by_frame_[index]) {
+    AppendValue(*fragment, 0, fragment->getLengthField(), bytes);
   }
+  return bytes;
+}
+
+int64_t DicomFile::pixel_bytes() const { return pixels_->getLengthField(); }
+
+std::vector<std::byte> DicomFile::ReadBytes(int64_t offset, int64_t count) {
+  std::vector<std::byte> bytes;
+  AppendValue(*pixels_, offset, count, bytes);
   return bytes;
 }
 

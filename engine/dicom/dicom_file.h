@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,10 +33,14 @@ class Attributes {
   bool Has(const DcmTagKey& tag) const;
   /// All values, joined by backslashes, in the file's character set.
   std::string Text(const DcmTagKey& tag) const;
+  /// As Text, but with the spaces next to a backslash, whose byte may be part of a character.
+  std::string Verbatim(const DcmTagKey& tag) const;
   /// As Text, in UTF-8. What cannot be converted, and control characters, become '?'.
   std::string Utf8(const DcmTagKey& tag) const;
   /// Nothing if that value is absent, and NaN if it is no finite number.
   std::optional<double> Number(const DcmTagKey& tag, int index = 0) const;
+  /// The value of an attribute of bytes, which lasts as long as the file.
+  std::span<const std::byte> Bytes(const DcmTagKey& tag) const;
   Attributes FirstItem(const DcmTagKey& sequence) const;
   std::vector<Attributes> Items(const DcmTagKey& sequence) const;
   /// Whether the parser got beyond `tag`, so that its value is whole even if the file is not.
@@ -62,6 +67,9 @@ class DicomFile {
   void LocateFrames(int64_t frames, std::optional<int64_t> frame_bytes);
   /// A located frame as it is stored: a codestream, or little-endian samples.
   std::vector<std::byte> ReadFrame(int64_t index);
+  /// The size and a part of located pixel data that is not compressed.
+  int64_t pixel_bytes() const;
+  std::vector<std::byte> ReadBytes(int64_t offset, int64_t count);
 
  private:
   std::unique_ptr<DcmFileFormat> file_;

@@ -18,18 +18,19 @@ class FrameAttributes {
   Frame Read() const;
   bool IsInHounsfield() const;
 
+  /// What holds `tag`: the functional group `group`, the frame's own before the shared one, or else
+  /// the dataset. Private groups repeat standard tags with other meanings, so none is searched.
+  Attributes Holder(const DcmTagKey& group, const DcmTagKey& tag) const;
+  /// For attributes that a frame can do without: a malformed one counts as absent.
+  std::optional<double> Hint(const DcmTagKey& group, const DcmTagKey& tag) const;
+
  private:
   FrameAttributes(Attributes dataset, Attributes shared, Attributes own)
       : dataset_(dataset), shared_(shared), own_(own) {}
 
-  /// What holds `tag`: the functional group `group`, the frame's own before the shared one, or else
-  /// the dataset. Private groups repeat standard tags with other meanings, so none is searched.
-  Attributes Holder(const DcmTagKey& group, const DcmTagKey& tag) const;
   std::optional<double> Number(const DcmTagKey& group, const DcmTagKey& tag, int index = 0) const {
     return Holder(group, tag).Number(tag, index);
   }
-  /// For attributes that a frame can do without: a malformed one counts as absent.
-  std::optional<double> Hint(const DcmTagKey& group, const DcmTagKey& tag) const;
   void ReadPlane(Frame& frame) const;
   void ReadTimes(Frame& frame) const;
 

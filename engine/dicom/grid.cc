@@ -168,4 +168,26 @@ Grid FitGrid(const Stack& stack, bool fill_gaps, int64_t most_voxels) {
   return grid;
 }
 
+SourceSlices SourceSlicesOf(const Stack& stack, const Grid& grid) {
+  const Instance& first = *stack.frames.front().instance;
+  SourceSlices source{
+      .shape = {{first.format.columns, first.format.rows, stack.slices, stack.time_points}},
+      .column_step_mm = grid.geometry.to_patient.steps[0],
+      .row_step_mm = grid.geometry.to_patient.steps[1],
+      .study_uid = first.study_uid,
+      .series_uid = first.series_uid,
+      .frame_of_reference_uid = first.frame_of_reference_uid,
+      .first_file = first.path,
+      .thickness_mm = stack.frames.front()->thickness_mm,
+      .is_even = stack.slices == 1 || stack.EvenStepMm(),
+      .volume = {grid.shape, grid.geometry}};
+  for (const FrameRef& frame : stack.frames) {
+    const Instance& file = *frame.instance;
+    source.slices.push_back({frame->position_mm, file.origin, frame.index, file.sop_class_uid,
+                             file.sop_instance_uid, file.is_multiframe});
+    source.may_be_lossy = source.may_be_lossy || file.may_be_lossy;
+  }
+  return source;
+}
+
 }  // namespace tomoseg::dicom

@@ -6,6 +6,7 @@
 
 #include "engine/core/geometry.h"
 #include "engine/core/shape.h"
+#include "engine/dicom/source_slices.h"
 #include "engine/dicom/stack.h"
 
 namespace tomoseg::dicom {
@@ -24,5 +25,7 @@ struct Grid {
 
 /// Refuses a stack with missing slices unless `fill_gaps`, and a grid beyond `most_voxels`.
 Grid FitGrid(const Stack& stack, bool fill_gaps, int64_t most_voxels);
+
+SourceSlices SourceSlicesOf(const Stack& stack, const Grid& grid);
 
 }  // namespace tomoseg::dicom

@@ -9,12 +9,13 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "engine/dicom/dicom_file.h"
 #include "engine/dicom/frame_attributes.h"
 #include "engine/dicom/signature.h"
 
 namespace tomoseg::dicom {
 namespace {
+
+constexpr std::string_view kLabelMapStorage = "1.2.840.10008.5.1.4.1.1.66.7";
 
 struct TransferSyntax {
   std::string_view uid;
@@ -55,7 +56,8 @@ bool MayBeScan(std::string_view sop_class_uid) {
 std::string Uid(const Attributes& attributes, const DcmTagKey& tag) {
   constexpr size_t kLongestUid = 64;
   if (!attributes.GoesBeyond(tag)) return {};
-  std::string uid = attributes.Text(tag).substr(0, kLongestUid);
+  std::string uid = attributes.Text(tag);
+  if (uid.size() > kLongestUid) uid = uid.substr(0, kLongestUid - 1) + '?';
   std::ranges::replace_if(uid, [](char c) { return c != '.' && (c < '0' || c > '9'); }, '?');
   return uid;
 }
@@ -79,6 +81,7 @@ void ReadIdentity(const DicomFile& file, Instance& instance) {
   }
   instance.sop_instance_uid = Uid(dataset, DCM_SOPInstanceUID);
   if (!dataset.GoesBeyond(DCM_SeriesNumber)) return;
+  instance.study_uid = Uid(dataset, DCM_StudyInstanceUID);
   instance.series_uid = Uid(dataset, DCM_SeriesInstanceUID);
   instance.frame_of_reference_uid = Uid(dataset, DCM_FrameOfReferenceUID);
   instance.patient_id = dataset.Text(DCM_PatientID);
@@ -94,6 +97,10 @@ void ReadIdentity(const DicomFile& file, Instance& instance) {
 /// Why a file was never meant to be part of a CT or MR volume, if so.
 std::optional<SkipReason> ReasonToSkip(const DicomFile& file, const Instance& instance) {
   const Attributes dataset = file.dataset();
+  if (instance.sop_class_uid == UID_SegmentationStorage ||
+      instance.sop_class_uid == kLabelMapStorage) {
+    return SkipReason::kSegmentation;
+  }
   const bool may_be_scan = MayBeScan(instance.sop_class_uid);
   const bool is_image = may_be_scan || instance.sop_class_uid == UID_SecondaryCaptureImageStorage;
   if (!file.has_pixels() && !is_image) return SkipReason::kNotAnImage;
@@ -114,29 +121,13 @@ std::optional<SkipReason> ReasonToSkip(const DicomFile& file, const Instance& in
   return std::nullopt;
 }
 
-void ReadPixelFormat(const DicomFile& file, Instance& instance) {
-  const Attributes dataset = file.dataset();
+const TransferSyntax& SyntaxOf(const DicomFile& file) {
   const std::string uid = file.meta().Text(DCM_TransferSyntaxUID);
   const auto syntax = std::ranges::find(kTransferSyntaxes, uid, &TransferSyntax::uid);
   if (syntax == kTransferSyntaxes.end()) {
     throw Refusal("a slice's transfer syntax is not supported: send the series uncompressed");
   }
-  PixelFormat& format = instance.format;
-  format.codec = syntax->codec;
-  format.columns = Integer(dataset, DCM_Columns, 1, UINT16_MAX);
-  format.rows = Integer(dataset, DCM_Rows, 1, UINT16_MAX);
-  format.bits_allocated = Integer(dataset, DCM_BitsAllocated, 1, 64);
-  format.bits_stored = Integer(dataset, DCM_BitsStored, 1, format.bits_allocated);
-  format.high_bit = Integer(dataset, DCM_HighBit, format.bits_stored - 1, format.bits_allocated - 1,
-                            format.bits_stored - 1);
-  format.is_signed = Integer(dataset, DCM_PixelRepresentation, 0, 1) == 1;
-  if (format.bits_allocated != 8 && format.bits_allocated != 16) {
-    throw Refusal("only slices of 8 or 16 bits a pixel are supported");
-  }
-  constexpr int64_t kMostPixels = int64_t{8192} * 8192;
-  if (format.Count() > kMostPixels) throw Refusal("a slice has more pixels than 8192 x 8192");
-  instance.may_be_lossy = syntax->may_be_lossy || dataset.Number(DCM_LossyImageCompression) == 1;
-  instance.is_monochrome1 = dataset.Text(DCM_PhotometricInterpretation) == "MONOCHROME1";
+  return *syntax;
 }
 
 StoredRange ReadPadding(const Attributes& dataset, const Instance& instance) {
@@ -168,7 +159,14 @@ void ReadImage(DicomFile& file, Instance& instance) {
   if (dataset.Has(DCM_ModalityLUTSequence)) {
     throw Refusal("slices with a modality lookup table in place of a rescale are not supported");
   }
-  ReadPixelFormat(file, instance);
+  instance.format = ReadPixelFormat(file);
+  if (instance.format.bits_allocated != 8 && instance.format.bits_allocated != 16) {
+    throw Refusal("only slices of 8 or 16 bits a pixel are supported");
+  }
+  instance.may_be_lossy =
+      SyntaxOf(file).may_be_lossy || dataset.Number(DCM_LossyImageCompression) == 1;
+  instance.is_monochrome1 = dataset.Text(DCM_PhotometricInterpretation) == "MONOCHROME1";
+  instance.is_multiframe = dataset.Has(DCM_PerFrameFunctionalGroupsSequence);
   const int frames = Integer(dataset, DCM_NumberOfFrames, 1, 1 << 24, 1);
   file.LocateFrames(frames, instance.format.FrameBytes());
 
@@ -182,6 +180,21 @@ void ReadImage(DicomFile& file, Instance& instance) {
 }
 
 }  // namespace
+
+PixelFormat ReadPixelFormat(const DicomFile& file) {
+  const Attributes dataset = file.dataset();
+  PixelFormat format{SyntaxOf(file).codec};
+  format.columns = Integer(dataset, DCM_Columns, 1, UINT16_MAX);
+  format.rows = Integer(dataset, DCM_Rows, 1, UINT16_MAX);
+  format.bits_allocated = Integer(dataset, DCM_BitsAllocated, 1, 64);
+  format.bits_stored = Integer(dataset, DCM_BitsStored, 1, format.bits_allocated);
+  format.high_bit = Integer(dataset, DCM_HighBit, format.bits_stored - 1, format.bits_allocated - 1,
+                            format.bits_stored - 1);
+  format.is_signed = Integer(dataset, DCM_PixelRepresentation, 0, 1) == 1;
+  constexpr int64_t kMostPixels = int64_t{8192} * 8192;
+  if (format.Count() > kMostPixels) throw Refusal("a slice has more pixels than 8192 x 8192");
+  return format;
+}
 
 Instance ReadInstance(const UnpackedFile& source) {
   Instance instance{source.origin, source.path};

@@ -11,6 +11,7 @@
 #include "engine/core/geometry.h"
 #include "engine/dicom/archive.h"
 #include "engine/dicom/codecs.h"
+#include "engine/dicom/dicom_file.h"
 #include "engine/dicom/skipped.h"
 
 namespace tomoseg::dicom {
@@ -66,13 +67,15 @@ struct Instance {
   std::optional<std::string> series_key;
   std::string patient_id;
   /// UIDs hold only digits and dots, with '?' for anything else. Anonymisers may leave them empty.
-  std::string series_uid, sop_class_uid, sop_instance_uid, frame_of_reference_uid;
+  std::string study_uid, series_uid, sop_class_uid, sop_instance_uid, frame_of_reference_uid;
   std::string modality;
   std::string description;
 
   PixelFormat format;
   StoredRange padding;
   bool may_be_lossy = false;
+  /// Whether it is of a class that holds several frames, even if it has but one.
+  bool is_multiframe = false;
   bool is_monochrome1 = false;
   /// For CT: whether the file gives a rescale, and names no unit but Hounsfield's.
   bool is_in_hounsfield = false;
@@ -87,6 +90,9 @@ struct FrameRef {
   const Frame& operator*() const { return instance->frames[index]; }
   const Frame* operator->() const { return &**this; }
 };
+
+/// Refuses a format that is malformed, too large or in a transfer syntax that cannot be decoded.
+PixelFormat ReadPixelFormat(const DicomFile& file);
 
 /// Reads the header of any file. What is wrong with the file is recorded, not thrown. Thread-safe.
 Instance ReadInstance(const UnpackedFile& source);

@@ -3,9 +3,34 @@
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "base/error.h"
 #include "base/sha256.h"
 
-namespace tomoseg::dicom {
+namespace tomoseg {
+
+void Heading::Check() const {
+  constexpr int32_t kHighestNumber = INT32_MAX - 20;  // Leaves room for the next.
+  for (const DicomObject& object : replaces) {
+    if (!dicom::IsUid(object.sop_class_uid) || !dicom::IsUid(object.sop_instance_uid) ||
+        !dicom::IsUid(object.series_uid) || !dicom::IsUid(object.study_uid) ||
+        object.series_number <= 0 || object.series_number > kHighestNumber) {
+      throw Refusal("an object that is replaced needs its four UIDs and its series' number");
+    }
+  }
+}
+
+std::string Heading::Replacement() const {
+  if (replaces.empty()) return {};
+  const auto [first, last] = std::ranges::minmax(replaces, {}, &DicomObject::series_number);
+  if (first.series_number == last.series_number) {
+    return fmt::format("replaces series {}", first.series_number);
+  }
+  return fmt::format("replaces series {}-{}", first.series_number, last.series_number);
+}
+
+namespace dicom {
 namespace {
 
 using Uuid = unsigned __int128;
@@ -19,6 +44,12 @@ constexpr Uuid kFixedBits = FromHalves(0xFFFFFFFF'0000'F000, 0xC000'000000000000
 constexpr Uuid kMark = FromHalves(0x74736567'0000'8000, 0x8000'000000000000);
 
 }  // namespace
+
+bool IsUid(std::string_view text) {
+  constexpr size_t kLongestUid = 64;
+  return !text.empty() && text.size() <= kLongestUid &&
+         text.find_first_not_of("0123456789.") == std::string_view::npos;
+}
 
 std::string NewUid() {
   const std::string hex = RandomId();
@@ -44,4 +75,5 @@ bool IsOwnObject(const Attributes& dataset) {
          dataset.Text(DCM_Manufacturer) == kProductName;
 }
 
-}  // namespace tomoseg::dicom
+}  // namespace dicom
+}  // namespace tomoseg

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/dicom/dicom_file.h"
 
@@ -16,10 +17,30 @@ struct DicomObject {
   int32_t series_number = 0;
 };
 
+/// What a list of a study's series shows of a new object.
+struct Heading {
+  /// Such as "vertebrae".
+  std::string title;
+  /// The objects of an earlier result.
+  std::vector<DicomObject> replaces;
+
+  /// Refuses replaced objects that cannot be referred to.
+  void Check() const;
+  /// Such as "replaces series 3001-3003", or empty.
+  std::string Replacement() const;
+};
+
+/// Every result says this.
+inline constexpr std::string_view kResearchOnly =
+    "For research only. Not a certified medical device.";
+
 namespace dicom {
 
 /// The Manufacturer of our objects, and the name of their algorithm.
 inline constexpr std::string_view kProductName = "tomoseg";
+
+/// Whether `text` can stand as a UID. Leading zeros pass, since scanners write them.
+bool IsUid(std::string_view text);
 
 /// A UID under 2.25 whose UUID (version 8, RFC 9562) has 90 random bits and 32 that mark it as
 /// ours.

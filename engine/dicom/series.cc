@@ -97,6 +97,11 @@ void MarkReplaced(std::span<Instance> instances) {
   }
 }
 
+bool AreCopies(const Instance& a, const Instance& b) {
+  return a.sop_instance_uid == b.sop_instance_uid &&
+         MappedFile(a.path).text() == MappedFile(b.path).text();
+}
+
 std::string FaultOf(const Instance& instance) {
   return instance.fault + " (`tomoseg inspect` names the file)";
 }
@@ -148,6 +153,11 @@ Catalogue SortIntoSeries(std::vector<Instance> instances) {
   Catalogue catalogue;
   for (const Instance& instance : instances) {
     if (instance.skip) catalogue.skipped.push_back({instance.origin, *instance.skip});
+    if (instance.skip == SkipReason::kSegmentation &&
+        std::ranges::none_of(catalogue.segmentations,
+                             [&](const Instance& other) { return AreCopies(instance, other); })) {
+      catalogue.segmentations.push_back(instance);
+    }
     if (instance.skip == SkipReason::kUnreadable && !instance.series_key) {
       catalogue.fault = FaultOf(instance);
     }

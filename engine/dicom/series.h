@@ -27,6 +27,8 @@ struct Series {
 struct Catalogue {
   std::vector<Series> series;
   std::vector<SkippedFile> skipped;
+  /// Those of the skipped files that are SEGs, without resent ones.
+  std::vector<Instance> segmentations;
   /// If not empty, why no series can be trusted to be whole.
   std::string fault;
 };

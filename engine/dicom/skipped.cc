@@ -15,6 +15,8 @@ std::string_view Describe(SkipReason reason) {
       return "zip within a zip";
     case SkipReason::kNotAnImage:
       return "DICOM without an image";
+    case SkipReason::kSegmentation:
+      return "SEG";
     case SkipReason::kOtherModality:
       return "neither CT nor MR";
     case SkipReason::kScreenshot:

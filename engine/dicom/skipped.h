@@ -12,6 +12,7 @@ enum class SkipReason {
   kNotDicom,
   kNestedZip,
   kNotAnImage,
+  kSegmentation,
   kOtherModality,
   kScreenshot,
   kLocalizer,

@@ -1,9 +1,16 @@
 #include "engine/dicom/source_slices.h"
 
-#include <cmath>
-#include <stdexcept>
+#include <fmt/format.h>
 
+#include <cstring>
+#include <map>
+#include <stdexcept>
+#include <type_traits>
+
+#include "base/error.h"
+#include "base/file.h"
 #include "engine/cpu/executor.h"
+#include "engine/dicom/own_objects.h"
 
 namespace tomoseg {
 namespace {
@@ -15,14 +22,113 @@ void SamplePlane(const T* labels, const Shape& shape, int64_t time, const Affine
   for (int64_t y = 0; y < source_shape[1]; ++y) {
     for (int64_t x = 0; x < source_shape[0]; ++x, ++plane) {
       const Vec3 at = to_label(ToVec3({x, y}));
-      const Point nearest = {std::llrint(at.x), std::llrint(at.y), std::llrint(at.z), time};
+      const auto round = [](double index) { return std::llrint(NearestIndex(index)); };
+      const Point nearest = {round(at.x), round(at.y), round(at.z), time};
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 voxels are numbers.
       if (shape.Contains(nearest)) *plane = static_cast<Label>(labels[shape.Index(nearest)]);
     }
   }
 }
 
+/// Passes each field of a SourceSlices to `archive`, which either saves or loads it.
+template <typename Source, typename Archive>
+void Transfer(Source& source, Archive& archive) {
+  archive(source.shape, source.column_step_mm, source.row_step_mm, source.study_uid,
+          source.series_uid, source.frame_of_reference_uid, source.first_file, source.thickness_mm,
+          source.is_even, source.may_be_lossy, source.volume);
+  if constexpr (!std::is_const_v<Source>) {
+    source.slices.resize(source.shape[2] * source.shape[kTimeAxis]);
+  }
+  for (auto& slice : source.slices) {
+    archive(slice.position_mm, slice.origin, slice.frame, slice.sop_class_uid,
+            slice.sop_instance_uid, slice.is_in_multiframe);
+  }
+}
+
+struct Saver {
+  std::string bytes;
+
+  void operator()(const auto&... fields) { (Put(fields), ...); }
+  void Put(const std::string& text) { bytes.append(text.c_str(), text.size() + 1); }
+  void Put(const std::filesystem::path& path) { Put(std::filesystem::absolute(path).string()); }
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  void Put(const T& value) {
+    bytes.append(reinterpret_cast<const char*>(&value), sizeof(value));
+  }
+};
+
+struct Loader {
+  std::string_view bytes;
+
+  void operator()(auto&... fields) { (Get(fields), ...); }
+  void Get(std::string& text) {
+    text = Take(bytes.find('\0'));
+    Take(1);
+  }
+  void Get(std::filesystem::path& path) {
+    std::string text;
+    Get(text);
+    path = text;
+  }
+  template <typename T>
+    requires std::is_trivially_copyable_v<T>
+  void Get(T& value) {
+    std::memcpy(&value, Take(sizeof(value)).data(), sizeof(value));
+  }
+  std::string_view Take(size_t count) {
+    if (count > bytes.size()) throw std::runtime_error("the saved source slices are cut short");
+    return std::exchange(bytes, bytes.substr(count)).substr(0, count);
+  }
+};
+
 }  // namespace
+
+void SourceSlices::Save(const std::filesystem::path& path) const {
+  Saver saver;
+  Transfer(*this, saver);
+  File::Create(path).Append(AsBytes(saver.bytes));
+}
+
+SourceSlices SourceSlices::Load(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  Loader loader{file.text()};
+  SourceSlices source;
+  Transfer(source, loader);
+  return source;
+}
+
+void CheckCanBeReferredTo(const SourceSlices& source) {
+  const auto check = [](const std::string& uid, const char* keyword) {
+    if (dicom::IsUid(uid)) return;
+    throw Refusal(fmt::format("a slice's {} is {}, so no DICOM result can refer to the series",
+                              keyword, uid.empty() ? "empty" : "malformed"));
+  };
+  check(source.study_uid, "StudyInstanceUID");
+  check(source.series_uid, "SeriesInstanceUID");
+  std::map<std::string_view, FileOrigin> file_by_uid;
+  for (const SourceSlice& slice : source.slices) {
+    check(slice.sop_class_uid, "SOPClassUID");
+    check(slice.sop_instance_uid, "SOPInstanceUID");
+    if (file_by_uid.emplace(slice.sop_instance_uid, slice.origin).first->second != slice.origin) {
+      throw Refusal("slices share a SOPInstanceUID, so no DICOM result can refer to the series");
+    }
+  }
+  check(source.frame_of_reference_uid, "FrameOfReferenceUID");
+}
+
+bool LiesOnSourceSlices(const VolumeInfo& volume, const SourceSlices& source) {
+  if (volume.shape != source.shape) return false;
+  const Affine to_index = volume.geometry.to_patient.Inverse();
+  const double drift =
+      Norm(to_index.Direction(source.column_step_mm) - Vec3{1, 0, 0}) * source.shape[0] +
+      Norm(to_index.Direction(source.row_step_mm) - Vec3{0, 1, 0}) * source.shape[1];
+  for (int64_t index = 0; const SourceSlice& slice : source.slices) {
+    const Vec3 shift = to_index(slice.position_mm) - ToVec3({0, 0, index++ % source.shape[2]});
+    if (Norm(shift) + drift >= 0.49) return false;  // Some pixel might have another nearest voxel.
+  }
+  return true;
+}
 
 Volume<Label> OntoSourceSlices(const VolumeView& labels, const SourceSlices& source) {
   const int64_t slices = source.shape[2];

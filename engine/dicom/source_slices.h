@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,7 @@ struct SourceSlice {
   int64_t frame = 0;
   /// Empty if an anonymiser has removed them.
   std::string sop_class_uid, sop_instance_uid;
+  bool is_in_multiframe = false;
 };
 
 /// The frames that a volume was made from, as plain data that can pass between processes.
@@ -28,10 +31,31 @@ struct SourceSlices {
   Vec3 column_step_mm, row_step_mm;
   /// Along the slices' normal, and then in time.
   std::vector<SourceSlice> slices;
-  std::string series_uid;
-  /// That of the first slice.
-  std::string frame_of_reference_uid;
+  /// Those of the first slice.
+  std::string study_uid, series_uid, frame_of_reference_uid;
+  /// The file of the first slice, which tells the patient and the study.
+  std::filesystem::path first_file;
+  /// Of the first slice; zero if unstated.
+  double thickness_mm = 0;
+  /// Whether the slices are equally far apart.
+  bool is_even = true;
+  bool may_be_lossy = false;
+  /// The shape and geometry of the volume.
+  VolumeInfo volume;
+
+  void Save(const std::filesystem::path& path) const;
+  static SourceSlices Load(const std::filesystem::path& path);
 };
+
+/// Refuses a series that lacks the UIDs by which a DICOM object would refer to it.
+void CheckCanBeReferredTo(const SourceSlices& source);
+
+/// Rounds an index. Ties go up whatever rounding noise they carry, so that a slice which is shifted
+/// by half a voxel moves as a whole.
+inline double NearestIndex(double index) { return std::floor(index + 0.500001); }
+
+/// Whether the planes of `volume` are the source slices themselves.
+bool LiesOnSourceSlices(const VolumeInfo& volume, const SourceSlices& source);
 
 /// Gives each pixel of the source slices the label of the nearest voxel, or 0 outside `labels`,
 /// which may be on any grid but must have as many time points.

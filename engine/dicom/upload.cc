@@ -108,6 +108,9 @@ std::vector<SeriesSummary> DicomUpload::series() const {
       }
     }
   }
+  for (const Instance& file : catalogue_.segmentations) {
+    summaries.push_back(SummarizeSegmentation(file));
+  }
   return summaries;
 }
 
@@ -122,6 +125,11 @@ std::unique_ptr<DicomVolume> DicomUpload::Open(const DicomOptions& options,
   }
   return std::make_unique<DicomVolume>(std::move(stack), std::move(grid), std::move(notes),
                                        scratch_folder_, progress);
+}
+
+SourceSlices DicomUpload::Source(const DicomOptions& options) const {
+  const auto [stack, grid] = Arrange(Choose(options), options);
+  return dicom::SourceSlicesOf(stack, grid);
 }
 
 const Series& DicomUpload::Choose(const DicomOptions& options) const {
@@ -181,8 +189,7 @@ SeriesSummary DicomUpload::Summarize(const Series& series, std::optional<int> ac
                         std::ssize(series.FramesOf(acquisition))};
   try {
     const dicom::Grid grid = Arrange(series, {.acquisition = acquisition}).second;
-    summary.shape = grid.shape;
-    for (int axis = 0; axis < 3; ++axis) summary.spacing_mm[axis] = grid.geometry.SpacingMm(axis);
+    summary.SetGrid({grid.shape, grid.geometry});
   } catch (const dicom::SeveralAcquisitions&) {
     throw;
   } catch (const Refusal& refusal) {

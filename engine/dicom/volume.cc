@@ -67,21 +67,6 @@ void DicomVolume::Read(std::span<std::byte> slab) {
   spool_offset_ += std::ssize(slab);
 }
 
-SourceSlices DicomVolume::source_slices() const {
-  const Instance& first = *stack_.frames.front().instance;
-  SourceSlices source{
-      .shape = {{first.format.columns, first.format.rows, stack_.slices, stack_.time_points}},
-      .column_step_mm = info_.geometry.to_patient.steps[0],
-      .row_step_mm = info_.geometry.to_patient.steps[1],
-      .series_uid = first.series_uid,
-      .frame_of_reference_uid = first.frame_of_reference_uid};
-  for (const dicom::FrameRef& frame : stack_.frames) {
-    source.slices.push_back({frame->position_mm, frame.instance->origin, frame.index,
-                             frame.instance->sop_class_uid, frame.instance->sop_instance_uid});
-  }
-  return source;
-}
-
 void DicomVolume::Rewind() {
   constexpr float kAirHu = -1024;
   resampler_.emplace(stack_, grid_, modality() == "CT" ? kAirHu : 0);

@@ -35,7 +35,7 @@ class DicomVolume : public VolumeSource {
   const std::vector<std::string>& notes() const { return notes_; }
   /// If not, the volume's planes are the source slices themselves.
   bool is_resampled() const { return grid_.is_resampled; }
-  SourceSlices source_slices() const;
+  SourceSlices source_slices() const { return dicom::SourceSlicesOf(stack_, grid_); }
 
  private:
   void Rewind();

@@ -5,9 +5,9 @@ add_subdirectory(carving)
 tomoseg_library(
   vertebra
   SOURCES atlas.cc candidates.cc chain.cc ct_check.cc doubts.cc levels.cc marrow.cc measures.cc
-          prediction.cc spine.cc tidy.cc weights.cc
+          picture.cc prediction.cc spine.cc tidy.cc weights.cc
   PUBLIC tomoseg_core
-  PRIVATE tomoseg_regions nlohmann_json::nlohmann_json)
+  PRIVATE tomoseg_ops tomoseg_regions nlohmann_json::nlohmann_json)
 
 # The digest makes new weights recompile the file, even under a compiler cache.
 set(weights ${CMAKE_CURRENT_SOURCE_DIR}/model/weights.safetensors)

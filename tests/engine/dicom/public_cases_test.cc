@@ -169,7 +169,7 @@ TEST_F(PublicCase, WhatIsNoVolumeIsRefused) {
                                           {"ct_two_scouts", "localizer (2)"},
                                           {"vr_un", "single slice"},
                                           {"charsets", "neither CT nor MR"},
-                                          {"seg_nonbyte_aligned", "neither CT nor MR"}}) {
+                                          {"seg_nonbyte_aligned", "SEG (1)"}}) {
     Load(name);
     EXPECT_THAT(Verdict(), AllOf(HasSubstr("volume"), HasSubstr(cause))) << name;
   }
