@@ -1,1 +1,2 @@
-tomoseg_library(walk SOURCES options.cc PUBLIC tomoseg_seeds tomoseg_ops)
+tomoseg_library(walk SOURCES edit.cc hit_cache.cc options.cc PUBLIC tomoseg_seeds tomoseg_ops
+                PRIVATE tomoseg_cpu_executor TBB::tbb)

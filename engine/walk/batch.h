@@ -35,6 +35,8 @@ struct WalkStart {
   uint32_t grey;
   /// log2(e) / (2 sigma²) as an exponent: what a squared difference of one grey level costs.
   uint32_t rate;
+
+  bool operator==(const WalkStart&) const = default;
 };
 
 /// Where one label's hits are counted. Runs of voxels are listed when they are first hit, so that
@@ -48,10 +50,23 @@ struct HitCounter {
   uint32_t* listed_runs;
   uint32_t* listed_count;
 
+  static int64_t RunsFor(int64_t positions) { return positions / kRunVoxels + 1; }
+  /// The position of the `i`th voxel of some runs.
+  TOMOSEG_HOST_DEVICE static uint32_t PositionIn(const uint32_t* runs, int64_t i) {
+    return runs[i / kRunVoxels] * kRunVoxels + static_cast<uint32_t>(i % kRunVoxels);
+  }
+  TOMOSEG_HOST_DEVICE uint32_t* HitsOf(uint32_t run) const {
+    return hits + int64_t{run} * kRunVoxels;
+  }
+
   template <typename Atomics>
   TOMOSEG_HOST_DEVICE void Record(uint32_t position) const {
     Atomics::Add(&hits[position], 1U);
-    const uint32_t run = position / kRunVoxels;
+    List<Atomics>(position / kRunVoxels);
+  }
+
+  template <typename Atomics>
+  TOMOSEG_HOST_DEVICE void List(uint32_t run) const {
     if (Atomics::Peek(&is_listed[run]) == 0 && Atomics::Exchange(&is_listed[run], 1U) == 0) {
       listed_runs[Atomics::Add(listed_count, 1U)] = run;
     }

@@ -13,9 +13,15 @@
 
 namespace tomoseg {
 
-/// Receives one part of a cache of hits, front to back in pieces of some megabytes, from the
+/// Receives one part of a cache of hits, front to back and piece by piece, from the
 /// calling thread. A first run writes a whole cache, and each correction a further, smaller part.
 using HitSink = std::function<void(std::span<const std::byte>)>;
+
+inline HitSink AppendingTo(std::vector<std::byte>& bytes) {
+  return [&bytes](std::span<const std::byte> more) {
+    bytes.insert(bytes.end(), more.begin(), more.end());
+  };
+}
 
 /// What is left of a run on the same image. Nothing here is changed.
 struct EarlierWalks {
@@ -33,8 +39,8 @@ struct EarlierWalks {
 struct CorrectedWalks {
   WalkResult result;
   /// Whether every walk was run, because that was less work or because the cache was missing, cut
-  /// short, or of another version, other options or other seeds. The new part is then the whole
-  /// cache. Otherwise the new cache is the earlier parts followed by the new one.
+  /// short, damaged, or of another version, other options or other seeds. The new part is then the
+  /// whole cache. Otherwise the new cache is the earlier parts followed by the new one.
   bool ran_afresh = false;
   /// The seeds whose walks were taken away, and those whose walks were added.
   int64_t seeds_subtracted = 0;

@@ -6,16 +6,17 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <functional>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 #include "engine/core/executor.h"
 #include "engine/core/progress.h"
 #include "engine/walk/batch.h"
 #include "engine/walk/field.h"
 #include "engine/walk/hits.h"
+#include "engine/walk/keep_hits.h"
 #include "engine/walk/options.h"
 #include "engine/walk/result.h"
 #include "engine/walk/tally.h"
@@ -27,43 +28,47 @@ template <typename E>
 concept WalkExecutor =
     Executor<E> && requires(E& executor, const WalkBatch& batch) { RunWalks(executor, batch); };
 
-/// The image and the seeds, as the walks read them on their device.
-template <Executor E>
-struct WalkField {
-  BufferOf<E, Cell> cells;
-  BufferOf<E, Cell> time_cells;
-  BufferOf<E, WalkStart> starts;
+/// Calls `body(label, first, end)` for each label of `seeds`, which are sorted by it.
+template <typename Body>
+void ForEachLabel(std::span<const Seed> seeds, const Body& body) {
+  for (auto next = seeds.begin(); next != seeds.end();) {
+    const auto first = next;
+    const Label label = first->label;
+    next = std::partition_point(first, seeds.end(), [&](Seed seed) { return seed.label == label; });
+    body(label, first - seeds.begin(), next - seeds.begin());
+  }
+}
 
-  WalkField(E& executor, const VolumeView& image, std::span<const Seed> seeds, SeedKind kind,
-            const Progress& progress) {
-    const auto grey = ScaleGrey(executor, image);
-    progress.Report(0.2);
-    starts = MakeStarts(executor, image.shape, grey.data(), seeds, kind == SeedKind::kScribbles);
-    progress.Report(0.4);
-    cells = MakeCells<0, 2>(executor, image.shape, grey.data());
-    if (image.shape.Rank() == kMaxAxes) {
-      time_cells = MakeCells<kTimeAxis, kTimeAxis>(executor, image.shape, grey.data());
+/// Runs walks in batches, which grow until they take long enough to fill any device, and not so
+/// long as to hold up a cancellation.
+template <WalkExecutor E>
+class WalkRunner {
+ public:
+  /// `progress` counts through `seed_count` seeds.
+  WalkRunner(E& executor, int64_t seed_count, Progress progress)
+      : executor_(executor), seed_count_(seed_count), progress_(std::move(progress)) {}
+
+  void Run(WalkBatch batch, int64_t first_seed, int64_t end_seed) {
+    constexpr std::chrono::milliseconds kShortBatch(100);
+    const int64_t end = end_seed * batch.walks_per_seed;
+    for (batch.end_walk = first_seed * batch.walks_per_seed; batch.end_walk < end;) {
+      batch.first_walk = batch.end_walk;
+      batch.end_walk = std::min(end, batch.first_walk + batch_walks_);
+      const auto start = std::chrono::steady_clock::now();
+      RunWalks(executor_, batch);
+      executor_.Read(batch.counter.listed_count);  // Waits for the device.
+      if (batch.end_walk < end && std::chrono::steady_clock::now() - start < kShortBatch) {
+        batch_walks_ *= 2;
+      }
+      progress_.Report(static_cast<double>(batch.end_walk) / batch.walks_per_seed / seed_count_);
     }
   }
 
-  /// A batch with no walks chosen yet.
-  WalkBatch Batch(const VolumeInfo& image, const WalkOptions& options, HitCounter counter) const {
-    WalkBatch batch{.cells = cells.data(),
-                    .time_cells = time_cells.data(),
-                    .starts = starts.data(),
-                    .walks_per_seed = options.walks,
-                    .hits_per_walk = options.steps / options.record_every,
-                    .steps_per_hit = options.record_every,
-                    .counter = counter};
-    const Bricks bricks(image.shape);
-    const auto weights = AxisWeights(image);
-    for (int axis = 0; axis < kMaxAxes; ++axis) {
-      batch.stride[axis] = bricks.Stride(axis);
-      batch.leap[axis] = bricks.Leap(axis);
-      batch.axis_cost[axis] = std::lround(-std::log2(weights[axis]) * (1 << kExponentBits));
-    }
-    return batch;
-  }
+ private:
+  E& executor_;
+  int64_t seed_count_;
+  Progress progress_;
+  int64_t batch_walks_ = 256;
 };
 
 /// Receives one label's hits, and must drain them.
@@ -79,50 +84,38 @@ void WalkLabelByLabel(E& executor, const VolumeView& image, std::span<const Seed
                       const WalkOptions& options, const Progress& progress,
                       const std::type_identity_t<HitVisitor<E>>& visit) {
   constexpr double kSetUpShare = 0.02;
-  const WalkField<E> field(executor, image, seeds, options.seed_kind,
-                           progress.Part(0, kSetUpShare));
-  LabelHits<E> hits(executor, image.shape);
-  WalkBatch batch = field.Batch(image, options, hits.counter());
-  const Progress walking = progress.Part(kSetUpShare, 1);
+  const WalkSlab whole = WalkSlab::Whole(image.shape);
+  auto grey = ScaleGrey(executor, image, whole);
+  progress.Report(0.2 * kSetUpShare);
+  const auto starts = MakeStarts(executor, image.shape, grey.data(), seeds, options.seed_kind);
+  progress.Report(0.4 * kSetUpShare);
+  const WalkField<E> field(executor, image.shape, grey.data(), whole);
+  grey = {};
 
-  // Batches grow until they take long enough to fill any device, and not so long as to hold up a
-  // cancellation.
-  constexpr std::chrono::milliseconds kShortBatch(100);
-  int64_t batch_walks = 256;
-  for (auto next = seeds.begin(); next != seeds.end();) {
-    const Label label = next->label;
-    next = std::partition_point(next, seeds.end(), [&](Seed seed) { return seed.label == label; });
-    const int64_t label_end = (next - seeds.begin()) * options.walks;
-    while (batch.end_walk < label_end) {
-      batch.first_walk = batch.end_walk;
-      batch.end_walk = std::min(label_end, batch.first_walk + batch_walks);
-      const auto start = std::chrono::steady_clock::now();
-      RunWalks(executor, batch);
-      executor.Read(batch.counter.listed_count);  // Waits for the device.
-      if (batch.end_walk < label_end && std::chrono::steady_clock::now() - start < kShortBatch) {
-        batch_walks *= 2;
-      }
-      walking.Report(static_cast<double>(batch.end_walk) / options.walks / seeds.size());
-    }
+  LabelHits<E> hits(executor, image.shape);
+  const WalkBatch batch = field.Batch(image, options, starts.data(), hits.counter());
+  WalkRunner<E> runner(executor, std::ssize(seeds), progress.Part(kSetUpShare, 1));
+  ForEachLabel(seeds, [&](Label label, int64_t first_seed, int64_t end_seed) {
+    runner.Run(batch, first_seed, end_seed);
     visit(label, hits);
-  }
+  });
 }
 
-/// Each voxel takes the label with the most hits. See WalkLabelByLabel for the arguments.
+/// Each voxel takes the label with the most hits. See WalkLabelByLabel for the arguments. If there
+/// is a `sink`, it gets a cache of all hits, from which CorrectWalks can go on.
 template <WalkExecutor E>
 WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,
-                          const WalkOptions& options, const Progress& progress) {
+                          const WalkOptions& options, const Progress& progress,
+                          const HitSink& sink = {}) {
   Tally<E> tally(executor, image.shape, options.uncertainty);
   tally.PinSeeds(seeds);
-  WalkLabelByLabel(executor, image, seeds, options, progress,
-                   [&](Label label, LabelHits<E>& hits) { tally.Settle(label, hits); });
-
-  WalkResult result;
-  if (options.uncertainty) {
-    result.uncertainty = Volume<float>{image.shape, image.geometry, tally.TakeUncertainty()};
-  }
-  result.labels = {image.shape, image.geometry, tally.TakeLabels()};
-  return result;
+  if (sink) BeginHitPart(sink, WalkFingerprint(image, options, seeds), std::nullopt);
+  WalkLabelByLabel(executor, image, seeds, options, progress, [&](Label label, LabelHits<E>& hits) {
+    if (sink) KeepHits(executor, hits.counter(), label, false, sink);
+    tally.Settle(label, hits);
+  });
+  if (sink) EndHitPart(sink);
+  return tally.TakeResult(image.geometry);
 }
 
 }  // namespace tomoseg

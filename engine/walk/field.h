@@ -3,6 +3,7 @@
 // From the image and the seeds to what the walks read.
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <numbers>
 #include <span>
@@ -13,54 +14,61 @@
 #include "engine/seeds/seed.h"
 #include "engine/walk/batch.h"
 #include "engine/walk/bricks.h"
+#include "engine/walk/options.h"
+#include "engine/walk/slab.h"
 
 namespace tomoseg {
 
 template <Executor E, typename T>
-void ScaleSlab(E& executor, std::span<const T> slab, GreyRange range, uint16_t* grey) {
-  const auto borrowed = executor.Borrow(slab);
+void ScalePiece(E& executor, std::span<const T> piece, GreyRange range, uint16_t* grey) {
+  const auto borrowed = executor.Borrow(piece);
   const T* voxels = borrowed.data();
   const double scale = kGreyLevels / (range.high - range.low);
-  executor.ForEach(slab.size(), [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+  executor.ForEach(piece.size(), [=] TOMOSEG_HOST_DEVICE(int64_t i) {
     const double level = (static_cast<double>(voxels[i]) - range.low) * scale + (kGreyMargin + 0.5);
     grey[i] = static_cast<uint16_t>(level > 0 ? (level < kMaxGrey ? level : kMaxGrey) : 0);
   });
 }
 
-/// The image in grey levels.
+/// The image in grey levels, and 0 outside `slab`.
 template <Executor E>
-BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image) {
-  constexpr int64_t kSlabVoxels = int64_t{1} << 26;
-  const int64_t count = image.shape.Count();
+BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image, const WalkSlab& slab) {
+  constexpr int64_t kPieceVoxels = int64_t{1} << 26;
   const GreyRange range = TypicalRange(image);
-  auto grey = executor.template Allocate<uint16_t>(count);
-  for (int64_t first = 0; first < count; first += kSlabVoxels) {
+  auto grey = executor.template Allocate<uint16_t>(image.shape.Count());
+  for (int64_t first = slab.first; first < slab.end; first += kPieceVoxels) {
     image.Visit([&](const auto* voxels) {
-      ScaleSlab(executor, std::span(voxels + first, std::min(kSlabVoxels, count - first)), range,
-                grey.data() + first);
+      ScalePiece(executor, std::span(voxels + first, std::min(kPieceVoxels, slab.end - first)),
+                 range, grey.data() + first);
     });
   }
   return grey;
 }
 
-/// The cells for the axes from `First` to `Last`.
+/// The cells for the axes from `First` to `Last`, within `slab`.
 template <int First, int Last, Executor E>
-BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey) {
+BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey,
+                            const WalkSlab& slab) {
   const Bricks bricks(shape);
   auto buffer = executor.template Allocate<Cell>(bricks.Count());
   Cell* cells = buffer.data();
-  executor.ForEach(bricks.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t position) {
+  const int64_t first = bricks.Position(shape.At(slab.first));
+  const int64_t last = bricks.Position(shape.At(slab.end - 1));
+  executor.ForEach(last + 1 - first, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
+    const int64_t position = first + i;
     const Point at = bricks.At(position);
     if (!shape.Contains(at)) return;
     const int64_t index = shape.Index(at);
+    if (!slab.Contains(index)) return;
+    const bool is_open = !slab.IsTrap(index);
     uint32_t before = 0;
     uint32_t after = 0;
     TOMOSEG_UNROLL
     for (int axis = First; axis <= Last; ++axis) {
       const int64_t stride = shape.Stride(axis);
       const int shift = kFieldBits * (axis - First);
-      before |= (at[axis] > 0 ? grey[index - stride] : kOutside) << shift;
-      after |= (at[axis] + 1 < shape[axis] ? grey[index + stride] : kOutside) << shift;
+      before |= (is_open && at[axis] > 0 ? grey[index - stride] : kOutside) << shift;
+      after |= (is_open && at[axis] + 1 < shape[axis] ? grey[index + stride] : kOutside) << shift;
     }
     cells[position] = Cell{after} << 32 | before;
   });
@@ -94,7 +102,8 @@ TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16
 
 template <Executor E>
 BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_t* grey,
-                                  std::span<const Seed> host_seeds, bool scribbles) {
+                                  std::span<const Seed> host_seeds, SeedKind kind) {
+  const bool scribbles = kind == SeedKind::kScribbles;
   const auto borrowed = executor.Borrow(host_seeds);
   const Seed* seeds = borrowed.data();
   const int64_t count = std::ssize(host_seeds);
@@ -116,5 +125,39 @@ BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_
   });
   return buffer;
 }
+
+/// The image, as the walks read it on their device.
+template <Executor E>
+struct WalkField {
+  BufferOf<E, Cell> cells;
+  BufferOf<E, Cell> time_cells;
+
+  WalkField(E& executor, const Shape& shape, const uint16_t* grey, const WalkSlab& slab)
+      : cells(MakeCells<0, 2>(executor, shape, grey, slab)) {
+    if (shape.Rank() == kMaxAxes) {
+      time_cells = MakeCells<kTimeAxis, kTimeAxis>(executor, shape, grey, slab);
+    }
+  }
+
+  /// A batch with no walks chosen yet.
+  WalkBatch Batch(const VolumeInfo& image, const WalkOptions& options, const WalkStart* starts,
+                  HitCounter counter) const {
+    WalkBatch batch{.cells = cells.data(),
+                    .time_cells = time_cells.data(),
+                    .starts = starts,
+                    .walks_per_seed = options.walks,
+                    .hits_per_walk = options.steps / options.record_every,
+                    .steps_per_hit = options.record_every,
+                    .counter = counter};
+    const Bricks bricks(image.shape);
+    const auto weights = AxisWeights(image);
+    for (int axis = 0; axis < kMaxAxes; ++axis) {
+      batch.stride[axis] = bricks.Stride(axis);
+      batch.leap[axis] = bricks.Leap(axis);
+      batch.axis_cost[axis] = std::lround(-std::log2(weights[axis]) * (1 << kExponentBits));
+    }
+    return batch;
+  }
+};
 
 }  // namespace tomoseg

@@ -17,9 +17,8 @@ struct DrainRuns {
   Body body;
 
   TOMOSEG_HOST_DEVICE void operator()(int64_t i) const {
-    const int64_t run = counter.listed_runs[i / HitCounter::kRunVoxels];
-    const int64_t position = run * HitCounter::kRunVoxels + i % HitCounter::kRunVoxels;
-    if (i % HitCounter::kRunVoxels == 0) counter.is_listed[run] = 0;
+    const uint32_t position = HitCounter::PositionIn(counter.listed_runs, i);
+    if (i % HitCounter::kRunVoxels == 0) counter.is_listed[position / HitCounter::kRunVoxels] = 0;
     if (i == 0) *counter.listed_count = 0;
     const uint32_t hits = counter.hits[position];
     if (hits == 0) return;
@@ -37,7 +36,7 @@ class LabelHits {
   LabelHits(E& executor, const Shape& shape)
       : executor_(executor),
         shape_(shape),
-        runs_(Bricks(shape).Count() / HitCounter::kRunVoxels + 1),
+        runs_(HitCounter::RunsFor(Bricks(shape).Count())),
         hits_(executor.template Allocate<uint32_t>(runs_ * HitCounter::kRunVoxels)),
         lists_(executor.template Allocate<uint32_t>(2 * runs_ + 1)) {}
 

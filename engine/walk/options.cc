@@ -83,15 +83,34 @@ int64_t ReachInTime(const Shape& shape, std::span<const Slice> slices) {
   return furthest;
 }
 
-/// A free walk spreads sqrt(steps / the sum of the axes' weights) along each axis.
-int StepsToReach(double reach, const VolumeInfo& image) {
+double TotalWeight(const VolumeInfo& image) {
   const std::array<double, kMaxAxes> weights = AxisWeights(image);
-  double total_weight = 0;
+  double total = 0;
   for (int axis = 0; axis < kMaxAxes; ++axis) {
-    if (image.shape[axis] > 1) total_weight += weights[axis];
+    if (image.shape[axis] > 1) total += weights[axis];
   }
+  return total;
+}
+
+/// See FreeSpread.
+int StepsToReach(double reach, const VolumeInfo& image) {
   const double spread = kSpreadPerReach * reach;
-  return static_cast<int>(std::clamp(total_weight * spread * spread, 20.0, 10'000.0));
+  return static_cast<int>(std::clamp(TotalWeight(image) * spread * spread, 20.0, 10'000.0));
+}
+
+/// For walks that have to cover `voxels_per_seed`.
+int RecordingInterval(const WalkOptions& options, double voxels_per_seed) {
+  const double hits_per_walk =
+      std::max(kHitsPerWalk, kHitsPerVoxel * voxels_per_seed / options.walks);
+  return std::max(static_cast<int>(options.steps / hits_per_walk), options.steps >= 30 ? 3 : 1) | 1;
+}
+
+/// The most voxels that walks of this length can be meant to cover for each seed, wherever the
+/// seeds are. From a slice they spread along one axis; from a scribble or a time point, along
+/// several.
+double MostVoxelsPerSeed(int steps, const VolumeInfo& image, SeedKind kind) {
+  if (kind == SeedKind::kScribbles || image.shape.Rank() == kMaxAxes) return INFINITY;
+  return 2 * std::sqrt(steps / TotalWeight(image)) / kSpreadPerReach;
 }
 
 }  // namespace
@@ -109,6 +128,12 @@ double Reach(const VolumeInfo& image, const Seeding& seeding) {
 
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
                                 const Seeding& seeding) {
+  options.seed_kind = seeding.kind;
+  if (options.walks != 0 && options.steps != 0) {
+    options.record_every =
+        RecordingInterval(options, MostVoxelsPerSeed(options.steps, image, seeding.kind));
+    return options;
+  }
   const double reach = Reach(image, seeding);
   const auto seeds = static_cast<double>(seeding.seeds.size());
   if (options.steps == 0) options.steps = StepsToReach(reach, image);
@@ -120,12 +145,19 @@ WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
     const double walks = std::min(kStepsPerVoxel * voxels, kStepBudget) / options.steps / seeds;
     options.walks = static_cast<int>(std::clamp<double>(std::ceil(walks), 1, kMaxWalks));
   }
-  const double hits_per_walk =
-      std::max(kHitsPerWalk, kHitsPerVoxel * voxels / seeds / options.walks);
-  options.record_every =
-      std::max(static_cast<int>(options.steps / hits_per_walk), options.steps >= 30 ? 3 : 1) | 1;
-  options.seed_kind = seeding.kind;
+  options.record_every = RecordingInterval(options, voxels / seeds);
   return options;
+}
+
+WalkOptions CorrectionOptions(const WalkOptions& asked, WalkOptions earlier,
+                              const VolumeInfo& image, const Seeding& seeding) {
+  if (seeding.kind != earlier.seed_kind) return CompleteWalkOptions(asked, image, seeding);
+  earlier.uncertainty = asked.uncertainty;
+  return earlier;
+}
+
+double FreeSpread(const VolumeInfo& image, int steps, int axis) {
+  return std::sqrt(steps * AxisWeights(image)[axis] / std::max(TotalWeight(image), 1.0));
 }
 
 int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty) {

@@ -29,9 +29,18 @@ struct WalkOptions {
 double Reach(const VolumeInfo& image, const Seeding& seeding);
 
 /// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds, and the rest from
-/// those and `seeding`.
+/// those and `seeding`. If both are given, nothing depends on where the seeds are.
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
                                 const Seeding& seeding);
+
+/// The complete options for correcting a run whose complete options were `earlier`, and whose user
+/// `asked` for some. They are that run's, so that its hits still serve, unless slices have become
+/// scribbles or the reverse.
+WalkOptions CorrectionOptions(const WalkOptions& asked, WalkOptions earlier,
+                              const VolumeInfo& image, const Seeding& seeding);
+
+/// The standard deviation, in voxels along `axis`, of where walks end in a flat image.
+double FreeSpread(const VolumeInfo& image, int steps, int axis);
 
 /// The most memory that the walks hold at once on their device, the image and the seeds included.
 int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty);

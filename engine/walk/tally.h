@@ -8,6 +8,7 @@
 #include "engine/core/volume.h"
 #include "engine/seeds/seed.h"
 #include "engine/walk/hits.h"
+#include "engine/walk/result.h"
 
 namespace tomoseg {
 
@@ -76,15 +77,19 @@ class Tally {
     });
   }
 
-  /// Each may be called once, after the last label is settled. A voxel that no walk hit is
-  /// background.
-  HostBuffer<Label> TakeLabels() { return executor_.ToHost(std::move(leader_)); }
-  HostBuffer<float> TakeUncertainty() {
+  /// May be called once, after the last label is settled. A voxel that no walk hit is background.
+  WalkResult TakeResult(const Geometry& geometry) {
+    WalkResult result;
     const TallyView tally = View();
-    executor_.ForEach(shape_.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t index) {
-      tally.runner_up_hits[index] = tally.Uncertainty(index);
-    });
-    return executor_.ToHost(std::move(runner_up_hits_));
+    if (tally.runner_up_hits != nullptr) {
+      executor_.ForEach(shape_.Count(), [=] TOMOSEG_HOST_DEVICE(int64_t index) {
+        tally.runner_up_hits[index] = tally.Uncertainty(index);
+      });
+      result.uncertainty =
+          Volume<float>{shape_, geometry, executor_.ToHost(std::move(runner_up_hits_))};
+    }
+    result.labels = {shape_, geometry, executor_.ToHost(std::move(leader_))};
+    return result;
   }
 
  private:

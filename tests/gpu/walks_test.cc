@@ -3,7 +3,7 @@
 #include "engine/cpu/engine.h"
 #include "gpu/devices.h"
 #include "gpu/engine.h"
-#include "tests/support/scans.h"
+#include "tests/support/corrections.h"
 
 namespace tomoseg {
 namespace {
@@ -25,6 +25,26 @@ TEST(CudaWalksTest, GiveTheCpuResultBitForBit) {
     EXPECT_TRUE(std::ranges::equal(result.labels.voxels, expected.labels.voxels)) << key;
     EXPECT_TRUE(std::ranges::equal(result.uncertainty->voxels, expected.uncertainty->voxels))
         << key;
+  }
+}
+
+TEST(CudaWalksTest, KeepAndCorrectAsTheCpuDoesBitForBit) {
+  if (GpuMemoryBytes().empty()) GTEST_SKIP() << "there is no GPU";
+  const auto cuda = MakeCudaEngine(0);
+  const auto cpu = MakeCpuEngine();
+  for (uint64_t key = 0; key < 24; ++key) {
+    EditedScan scan(key);
+    KeptWalks expected(*cpu, scan.image.View(), scan.Seeds(), scan.options);
+    KeptWalks walks(*cuda, scan.image.View(), scan.Seeds(), scan.options);
+    for (int edit = 0; edit < 4; ++edit) {
+      scan.Edit();
+      EarlierWalks earlier = walks.Earlier();
+      if (edit == 2) earlier.labels = {};
+      walks.Correct(scan.Seeds(), earlier);
+      expected.Correct(scan.Seeds());
+      ASSERT_TRUE(AreSame(walks.last.result, expected.last.result)) << key << " " << edit;
+      ASSERT_TRUE(walks.parts == expected.parts) << key << " " << edit;
+    }
   }
 }
 

@@ -84,8 +84,11 @@ TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
 
   CpuExecutor executor;
   LabelHits hits(executor, shape);
-  const WalkField field(executor, image.View(), seeds, SeedKind::kSlices, {});
-  WalkBatch batch = field.Batch(image.View(), options, hits.counter());
+  const WalkSlab whole = WalkSlab::Whole(shape);
+  const auto grey = ScaleGrey(executor, image.View(), whole);
+  const auto starts = MakeStarts(executor, shape, grey.data(), seeds, SeedKind::kSlices);
+  const WalkField field(executor, shape, grey.data(), whole);
+  WalkBatch batch = field.Batch(image.View(), options, starts.data(), hits.counter());
   batch.end_walk = options.walks;
   RunWalks(executor, batch);
 
