@@ -9,6 +9,7 @@
 #include "engine/seeds/seed.h"
 #include "engine/vertebra/carving/carving.h"
 #include "engine/vertebra/network.h"
+#include "engine/walk/correction.h"
 #include "engine/walk/options.h"
 #include "engine/walk/result.h"
 
@@ -26,6 +27,14 @@ class Engine {
   /// See SegmentByWalks.
   virtual WalkResult Walk(const VolumeView& image, std::span<const Seed> seeds,
                           const WalkOptions& options, const Progress& progress) = 0;
+  /// The same, and `sink` gets the cache that Correct needs.
+  virtual WalkResult WalkAndKeep(const VolumeView& image, std::span<const Seed> seeds,
+                                 const WalkOptions& options, const HitSink& sink,
+                                 const Progress& progress) = 0;
+  /// See CorrectWalks.
+  virtual CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
+                                 const WalkOptions& options, const EarlierWalks& earlier,
+                                 const HitSink& sink, const Progress& progress) = 0;
   /// See CarveVertebrae.
   virtual Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,
                               const Progress& progress) = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/methods/engine.h"
+#include "engine/walk/correct.h"
 #include "engine/walk/diffusion.h"
 
 namespace tomoseg {
@@ -12,6 +13,18 @@ class EngineOn : public Engine {
   WalkResult Walk(const VolumeView& image, std::span<const Seed> seeds, const WalkOptions& options,
                   const Progress& progress) override {
     return SegmentByWalks(executor_, image, seeds, options, progress);
+  }
+
+  WalkResult WalkAndKeep(const VolumeView& image, std::span<const Seed> seeds,
+                         const WalkOptions& options, const HitSink& sink,
+                         const Progress& progress) override {
+    return SegmentByWalks(executor_, image, seeds, options, progress, sink);
+  }
+
+  CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
+                         const WalkOptions& options, const EarlierWalks& earlier,
+                         const HitSink& sink, const Progress& progress) override {
+    return CorrectWalks(executor_, image, seeds, options, earlier, sink, progress);
   }
 
   Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,

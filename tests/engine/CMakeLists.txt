@@ -5,7 +5,7 @@ tomoseg_test(seeds SOURCES seeds/options_test.cc seeds/placement_test.cc seeds/s
 
 find_package(hwy REQUIRED)
 find_package(TBB REQUIRED)
-tomoseg_test(walk SOURCES walk/diffusion_test.cc walk/distribution_test.cc
+tomoseg_test(walk SOURCES walk/correction_test.cc walk/diffusion_test.cc walk/distribution_test.cc
              LIBRARIES tomoseg_cpu tomoseg_cpu_executor hwy::hwy TBB::tbb)
 add_subdirectory(dicom)
 add_subdirectory(vertebra/carving)
