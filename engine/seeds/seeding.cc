@@ -24,7 +24,8 @@ SliceSet LabelledSlices(const VolumeView& image, const PlacedMarks& placed,
   if (options.axes.size() > 1 && std::ranges::count(options.axes, kTimeAxis) > 0) {
     throw Refusal("--axes t means whole time points and cannot go with other axes");
   }
-  if (options.kind == SeedKind::kScribbles || (!told_slices && IsFlat(image.shape))) {
+  const bool is_lone_plane = IsFlat(image.shape) && !options.is_time_point;
+  if (options.kind == SeedKind::kScribbles || (!told_slices && is_lone_plane)) {
     return SliceSet(image.shape);
   }
   if (placed.oblique) {

@@ -23,6 +23,8 @@ struct SeedOptions {
   std::vector<int> axes;
   /// Slices that are background wherever they hold no label.
   std::vector<Slice> background_slices;
+  /// The image is one time point of several. Even if it is a plane, it may then be labelled whole.
+  bool is_time_point = false;
 };
 
 /// What the user's marks mean.

@@ -52,7 +52,16 @@ void SelectLabels(Volume<Label>& labels, const LabelSelection& selection) {
   for (const Label label : labels.voxels) {
     if (!present[label]) present[label] = true;
   }
-  const LabelSet kept = Kept(present, selection);
+  Kept(present, selection);
+  DropUnselected(labels, selection);
+}
+
+void DropUnselected(Volume<Label>& labels, const LabelSelection& selection) {
+  if (selection.only.empty() && selection.ignore.empty()) return;
+  LabelSet kept;
+  if (selection.only.empty()) kept.set();
+  for (const Label label : selection.only) kept[label] = true;
+  for (const Label label : selection.ignore) kept[label] = false;
   for (Label& label : labels.voxels) {
     if (label != 0 && !kept[label]) label = 0;
   }

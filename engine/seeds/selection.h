@@ -21,5 +21,7 @@ Seeding SelectLabels(Seeding seeding, const LabelSelection& selection);
 
 /// The same for given labels, as refining and tracking start from.
 void SelectLabels(Volume<Label>& labels, const LabelSelection& selection);
+/// The same with no refusal, for one of several time points: it need not hold every label.
+void DropUnselected(Volume<Label>& labels, const LabelSelection& selection);
 
 }  // namespace tomoseg
