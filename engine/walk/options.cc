@@ -92,12 +92,6 @@ double TotalWeight(const VolumeInfo& image) {
   return total;
 }
 
-/// See FreeSpread.
-int StepsToReach(double reach, const VolumeInfo& image) {
-  const double spread = kSpreadPerReach * reach;
-  return static_cast<int>(std::clamp(TotalWeight(image) * spread * spread, 20.0, 10'000.0));
-}
-
 /// For walks that have to cover `voxels_per_seed`.
 int RecordingInterval(const WalkOptions& options, double voxels_per_seed) {
   const double hits_per_walk =
@@ -124,6 +118,11 @@ double Reach(const VolumeInfo& image, const Seeding& seeding) {
   const double between = ReachBetweenSlices(seeding.slices, length);
   return std::max<double>(between > 0 ? between : ReachFromSections(seeding),
                           ReachInTime(image.shape, seeding.slices));
+}
+
+int StepsToReach(double reach, const VolumeInfo& image) {
+  const double spread = kSpreadPerReach * reach;
+  return static_cast<int>(std::clamp(TotalWeight(image) * spread * spread, 20.0, 10'000.0));
 }
 
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,

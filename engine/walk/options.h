@@ -28,6 +28,9 @@ struct WalkOptions {
 /// between slices.
 double Reach(const VolumeInfo& image, const Seeding& seeding);
 
+/// The length of the walks that cover such a reach. See FreeSpread.
+int StepsToReach(double reach, const VolumeInfo& image);
+
 /// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds, and the rest from
 /// those and `seeding`. If both are given, nothing depends on where the seeds are.
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
