@@ -17,7 +17,7 @@ inline constexpr double kMaxSmoothingVoxels = 8;
 
 /// Each voxel takes the label that is commonest around it, so labels neither overlap nor part.
 /// `sigma_voxels` is the width of the vote along the finest axis; it is as many millimetres along
-/// the others. Curved borders do not shrink, and what is too thin or small to win a vote stays as
+/// the others. Curved borders hardly shrink, and what is too thin or small to win a vote stays as
 /// it is, apart from specks of a few voxels. No label vanishes.
 int64_t SmoothLabels(Volume<Label>& labels, std::span<const Seed> seeds, double sigma_voxels,
                      const Progress& progress = {});

@@ -178,12 +178,13 @@ class TileVote {
   }
 
   void Count(Label label, int64_t z) {
+    constexpr float kExtrapolation = 1 / (std::numbers::sqrt2_v<float> - 1);
     const int64_t plane = tile_.Stride(2);
     float* best = &best_[z * plane];
     float* rest = &rest_[z * plane];
     Label* winners = &winners_[z * plane];
     for (int64_t i = 0; i < plane; ++i) {
-      const float votes = 2 * near_[i] - far_[i];
+      const float votes = near_[i] + kExtrapolation * (near_[i] - far_[i]);
       rest[i] -= votes;
       if (votes <= best[i]) continue;
       best[i] = votes;

@@ -20,9 +20,9 @@ struct Vote {
   std::vector<uint8_t> survives = std::vector<uint8_t>(kLabelCount);
 };
 
-/// The neighbours count with twice a Gaussian of sigma less one of sqrt(2) sigma (Tukey's
-/// twicing). That has no second moment, so it leaves a curved border in place where a Gaussian
-/// alone would shrink every object. Beyond the frame's edge its outermost voxels repeat.
+/// Blurring by a Gaussian takes votes from a curved border in proportion to sigma times the
+/// curvature, and so shrinks every object. Here the votes at sigma and at sqrt(2) sigma are
+/// extrapolated to cancel that term. Beyond the frame's edge its outermost voxels repeat.
 Vote HoldVote(const Frame& frame, double sigma_voxels, const Progress& progress);
 
 }  // namespace tomoseg::cleanup

@@ -17,3 +17,4 @@ tomoseg_test(
   LIBRARIES tomoseg_cpu_network tomoseg_gpu_network tomoseg_gpu tomoseg_regions tomoseg_io)
 tomoseg_test(filters SOURCES ops/filters_test.cc LIBRARIES tomoseg_cpu_executor)
 tomoseg_test(ops SOURCES ops/preview_test.cc LIBRARIES tomoseg_ops)
+tomoseg_test(cleanup SOURCES cleanup/cleanup_test.cc LIBRARIES tomoseg_cleanup tomoseg_regions)

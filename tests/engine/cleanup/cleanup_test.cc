@@ -169,7 +169,7 @@ TEST(VoteTest, AgreesWithSummingOverEveryNeighbourAcrossTiles) {
   });
   Volume<Label> winners = Copy(labels);
   for (const auto voxel :
-       HoldVote({0, labels.voxels.data(), shape, spacing}, kSigma, {}).overturned) {
+       cleanup::HoldVote({0, labels.voxels.data(), shape, spacing}, kSigma, {}).overturned) {
     winners.voxels[voxel.index] = voxel.winner;
   }
   for (int64_t i = 0; i < shape.Count(); i += 37) {
@@ -189,7 +189,7 @@ TEST(VoteTest, AgreesWithSummingOverEveryNeighbourAcrossTiles) {
       }
     });
     const auto votes = [&](int l) {
-      return 2 * blurred[0][l] / total[0] - blurred[1][l] / total[1];
+      return 3.414 * blurred[0][l] / total[0] - 2.414 * blurred[1][l] / total[1];
     };
     // With room for the kernels' ends.
     for (int other = 0; other < 9; ++other)
@@ -219,9 +219,9 @@ TEST(SmoothLabelsTest, RoughBallsBecomeRoundAndKeepTheirVolumeOnThickSlicesToo) 
     EXPECT_EQ(changed, Differences(labels, balls(1.5)));
     EXPECT_LT(Differences(labels, truth), errors / 3);
     // A plain Gaussian would take 30% off the small ball.
-    for (const Label label : {1, 2, 3}) {
-      EXPECT_NEAR(Count(labels, label), Count(truth, label), 0.1 * Count(truth, label));
-    }
+    const auto ball = [&](double mm) { return 4.18879 * mm * mm * mm / thickness; };
+    EXPECT_NEAR(Count(labels, 3) / ball(6), 1, 0.06);
+    EXPECT_NEAR((Count(labels, 1) + Count(labels, 2)) / ball(17), 1, 0.01);
   }
 }
 
