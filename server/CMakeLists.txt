@@ -24,8 +24,11 @@ tomoseg_library(
   PUBLIC tomoseg_jobs tomoseg_metrics tomoseg_services
   PRIVATE spdlog::spdlog)
 
-tomoseg_program(tomoseg-server SOURCES main.cc options.cc server.cc
-                LIBRARIES tomoseg_rpc tomoseg_supervisor gRPC::grpc++_reflection spdlog::spdlog)
+tomoseg_program(
+  tomoseg-server
+  SOURCES config_file.cc main.cc options.cc server.cc
+  LIBRARIES tomoseg_pacs tomoseg_rpc tomoseg_supervisor gRPC::grpc++_reflection spdlog::spdlog)
 
+add_subdirectory(pacs)
 add_subdirectory(worker)
 add_dependencies(tomoseg-server tomoseg-worker)

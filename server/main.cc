@@ -48,7 +48,7 @@ void RunServer(const ServerOptions& options) {
   }
   do {
     try {
-      server.jobs().Sweep(options.retention);
+      server.Sweep();
     } catch (const std::exception& error) {
       spdlog::error("removing old data: {}", error.what());
     }

@@ -1,22 +1,18 @@
 #include "server/options.h"
 
 #include <CLI/CLI.hpp>
-#include <regex>
 
 #include "base/error.h"
 #include "base/process.h"
+#include "server/config_file.h"
 
 namespace tomoseg {
 namespace {
 
 void CheckListenAddress(const std::string& address, bool allow_anyone) {
-  static const std::regex kHostAndPort(R"((\[[^\]]+\]|[^:]+):([0-9]{1,5}))");
-  static const std::regex kLoopback(R"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])");
-  std::smatch parts;
-  if (!std::regex_match(address, parts, kHostAndPort) || std::stoi(parts[2]) > 65535) {
-    throw Refusal("--listen takes HOST:PORT, such as 127.0.0.1:7400");
-  }
-  if (!allow_anyone && !std::regex_match(parts.str(1), kLoopback)) {
+  const std::optional<pacs::Address> parts = pacs::ParseAddress(address);
+  if (!parts) throw Refusal("--listen takes HOST:PORT, such as 127.0.0.1:7400");
+  if (!allow_anyone && !pacs::IsLoopback(parts->host)) {
     throw Refusal("--listen " + address +
                   " would show all scans to anyone on the network, since this server has no TLS "
                   "and does not authenticate: use a loopback address, or say --insecure");
@@ -33,7 +29,10 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
 
   CLI::App app("Segments tomographic scans for gRPC clients.", "tomoseg-server");
   app.set_version_flag("--version", TOMOSEG_VERSION);
-  app.set_config("--config", "", "A TOML file of these settings, named without the dashes");
+  app.set_config("--config", "",
+                 "A TOML file of these settings, named without the dashes, and then those of DICOM "
+                 "networking in [pacs]");
+  app.config_formatter(std::make_shared<ConfigFile>(app, options.pacs));
   app.allow_config_extras(CLI::config_extras_mode::error);
   app.add_option("--listen", options.listen,
                  "Serve on TCP; on loopback this trusts every local user. The default is the "

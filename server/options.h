@@ -6,6 +6,7 @@
 #include <string>
 
 #include "server/jobs/jobs.h"
+#include "server/pacs/launcher.h"
 
 namespace tomoseg {
 
@@ -21,6 +22,7 @@ struct ServerOptions {
   int64_t min_free_bytes = int64_t{1} << 30;
   int64_t max_memory_bytes = 0;
   Retention retention;
+  pacs::Configuration pacs;
 
   bool is_private = false;
   bool cancel_unfinished = false;

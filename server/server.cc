@@ -9,6 +9,9 @@
 
 #include "base/error.h"
 #include "base/server_folder.h"
+#include "server/pacs/expiry.h"
+#include "server/pacs/inbox.h"
+#include "server/pacs/outbox.h"
 #include "server/supervisor/machine.h"
 
 namespace tomoseg {
@@ -21,14 +24,30 @@ std::vector<int64_t> GpusToUse(const std::string& device) {
   return gpus;
 }
 
-WorkerPlan PlanWorkers(const ServerOptions& options, const std::vector<int64_t>& gpus) {
+std::optional<pacs::Launcher> PrepareGateway(const ServerOptions& options) {
+  if (options.pacs.settings.peers.empty()) return std::nullopt;
+  return pacs::Launcher(options.pacs,
+                        {options.max_queue, options.max_file_bytes, options.min_free_bytes});
+}
+
+PacsRoutes RoutesOf(const pacs::Settings& settings) {
+  PacsRoutes routes;
+  for (const auto& [name, peer] : settings.peers) {
+    if (peer.retrieval != pacs::Peer::Retrieval::kNone) routes[name] = peer.results_to;
+  }
+  return routes;
+}
+
+WorkerPlan PlanWorkers(const ServerOptions& options, const std::vector<int64_t>& gpus,
+                       const std::optional<pacs::Launcher>& gateway) {
   // The rest is for the other processes, and on a GPU for CUDA's own needs.
   const auto usable = [](int64_t bytes) { return bytes / 100 * 85; };
   return {options.data_folder,
           options.file_workers,
           static_cast<int>(gpus.size()),
           {options.max_memory_bytes > 0 ? options.max_memory_bytes : usable(HostMemoryBytes()),
-           gpus.empty() ? 0 : usable(std::ranges::min(gpus)), options.retention.max_cache_bytes}};
+           gpus.empty() ? 0 : usable(std::ranges::min(gpus)), options.retention.max_cache_bytes},
+          gateway ? std::optional(gateway->command()) : std::nullopt};
 }
 
 void Log(const Event& event) {
@@ -45,23 +64,23 @@ void Log(const Event& event) {
 }  // namespace
 
 Server::Server(const ServerOptions& options)
-    : gpus_(GpusToUse(options.device)),
+    : options_(options),
+      gateway_(PrepareGateway(options)),
+      disk_{options.data_folder, options.min_free_bytes},
+      gpus_(GpusToUse(options.device)),
       store_(options.data_folder, Database::Durability::kSynced),
       metrics_(gpus_),
-      jobs_(store_, {options.max_queue, !gpus_.empty()}, Sink()),
+      jobs_(store_, {options.max_queue, !gpus_.empty(), RoutesOf(options.pacs.settings)}, Sink()),
       queue_(store_, {}, Sink()),
-      blob_service_(store_, metrics_, {options.data_folder, options.min_free_bytes},
-                    options.max_file_bytes),
+      blob_service_(store_, metrics_, disk_, options.max_file_bytes),
       job_service_(jobs_, changes_, blob_service_),
-      supervisor_(queue_, PlanWorkers(options, gpus_), Sink()) {
+      supervisor_(queue_, PlanWorkers(options, gpus_, gateway_), Sink()) {
   if (options.cancel_unfinished) jobs_.CancelAll();
   queue_.Recover();
   if (!options.metrics.empty()) {
     int port = 0;
-    std::tie(metrics_endpoint_, port) = metrics_.Expose(options.metrics, [this](Lane lane) {
-      return LaneLoad{queue_.Count(lane, v1::Job::STATE_QUEUED),
-                      queue_.Count(lane, v1::Job::STATE_RUNNING), supervisor_.ReadyWorkers(lane)};
-    });
+    std::tie(metrics_endpoint_, port) =
+        metrics_.Expose(options.metrics, [this] { RefreshMetrics(); });
     spdlog::info("metrics on port {}", port);
   }
   Listen(options);
@@ -102,6 +121,25 @@ void Server::Listen(const ServerOptions& options) {
   spdlog::info("listening on {} with {} GPUs", address, gpus_.size());
 }
 
+void Server::Sweep() {
+  pacs::Expire(store_, jobs_, options_.pacs.settings);
+  jobs_.Sweep(options_.retention);
+}
+
+void Server::RefreshMetrics() {
+  for (const Lane lane : kLanes) {
+    metrics_.Set(lane,
+                 {queue_.Count(lane, v1::Job::STATE_QUEUED),
+                  queue_.Count(lane, v1::Job::STATE_RUNNING), supervisor_.ReadyWorkers(lane)});
+  }
+  metrics_.SetFreeDisk(disk_.FreeBytes());
+  const pacs::Settings& settings = options_.pacs.settings;
+  PacsLoad load{pacs::Inbox(store_).CountChanged(),
+                pacs::Outbox(store_, settings.first_retry_s).Backlogs()};
+  for (const auto& [name, peer] : settings.peers) load.backlogs.try_emplace(peer.results_to);
+  metrics_.Set(load);
+}
+
 EventSink Server::Sink() {
   return [this](const Event& event) { Dispatch(event); };
 }
@@ -112,7 +150,7 @@ void Server::Dispatch(const Event& event) {
   metrics_.Record(event);
   if (event.type == kWorkerReady || event.type == kWorkerLost) {
     grpc_->GetHealthCheckService()->SetServingStatus(supervisor_.IsHealthy());
-  } else if (event.type != kGpuMemory) {
+  } else if (event.type != kGpuMemory && event.type != kPacsCount) {
     changes_.Announce(event.job_id.data());
     if (event.type != kProgress && event.type != kStageStarted) supervisor_.Ring();
   }

@@ -3,7 +3,7 @@
 #include <grpcpp/server.h>
 
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <vector>
 
 #include "server/jobs/changes.h"
@@ -26,12 +26,18 @@ class Server {
   ~Server();
 
   Jobs& jobs() { return jobs_; }
+  /// Removes what has expired.
+  void Sweep();
 
  private:
   EventSink Sink();
   void Dispatch(const Event& event);
   void Listen(const ServerOptions& options);
+  void RefreshMetrics();
 
+  const ServerOptions options_;
+  std::optional<pacs::Launcher> gateway_;
+  Disk disk_;
   std::vector<int64_t> gpus_;
   Store store_;
   Metrics metrics_;

@@ -85,8 +85,8 @@ void RemovePacsOrigin(Store& store, const std::string& job_id) {
   Database& database = store.database();
   database.Query("DELETE FROM pacs_jobs WHERE job = ?1", {job_id});
   database.Query("DELETE FROM pacs_delivered WHERE job = ?1", {job_id});
-  for (const Row& row : database.Query(
-           "SELECT id FROM pacs_series WHERE job = ?1 AND (changes = 0 OR pushed = 0)", {job_id})) {
+  for (const Row& row :
+       database.Query("SELECT id FROM pacs_series WHERE job = ?1 AND changes = 0", {job_id})) {
     RemoveSeries(store, row[0].Text());
   }
 }

@@ -79,13 +79,36 @@ struct Metrics::Families {
   Counter& downloaded = Define(BuildCounter(), "downloaded_bytes_total", "File bytes sent").Add({});
   Family<Gauge>& gpu_used = Define(BuildGauge(), "gpu_memory_used_bytes", "GPU memory in use");
   Family<Gauge>& gpu_size = Define(BuildGauge(), "gpu_memory_bytes", "GPU memory installed");
+  Gauge& free_disk = Define(BuildGauge(), "disk_free_bytes", "Free on the data's disk").Add({});
+
+  Family<Counter>& callers = Define(BuildCounter(), "pacs_callers_total", "DICOM connections in");
+  Family<Counter>& instances =
+      Define(BuildCounter(), "pacs_instances_total", "C-STORE requests in");
+  Family<Counter>& series = Define(BuildCounter(), "pacs_series_total", "Series that went quiet");
+  Family<Counter>& tries = Define(BuildCounter(), "pacs_delivery_tries_total", "Tries to deliver");
+  const std::map<PacsCount, Counter*> pacs_counts = {
+      {PacsCount::kCallerAccepted, &callers.Add({{"outcome", "accepted"}})},
+      {PacsCount::kCallerRejected, &callers.Add({{"outcome", "rejected"}})},
+      {PacsCount::kInstanceStored, &instances.Add({{"outcome", "stored"}})},
+      {PacsCount::kInstanceResent, &instances.Add({{"outcome", "resent"}})},
+      {PacsCount::kInstanceIgnored, &instances.Add({{"outcome", "ignored"}})},
+      {PacsCount::kInstanceRefused, &instances.Add({{"outcome", "refused"}})},
+      {PacsCount::kSeriesChosen, &series.Add({{"outcome", "chosen"}})},
+      {PacsCount::kSeriesIgnored, &series.Add({{"outcome", "ignored"}})},
+      {PacsCount::kDeliverySucceeded, &tries.Add({{"outcome", "succeeded"}})},
+      {PacsCount::kDeliveryFailed, &tries.Add({{"outcome", "failed"}})}};
+  Gauge& arriving = Define(BuildGauge(), "pacs_series_arriving", "Series not yet quiet").Add({});
+  Family<Gauge>& deliveries = Define(BuildGauge(), "pacs_deliveries", "Ended jobs not delivered");
+  Family<Gauge>& delay =
+      Define(BuildGauge(), "pacs_delivery_delay_seconds", "The longest wait for delivery");
 };
 
 Metrics::Metrics(const std::vector<int64_t>& gpu_memory_bytes)
     : families_(std::make_unique<Families>()) {
   // Series exist from the start, so that rates see their first rise.
   for (const auto& [type, outcome] : kOutcomes) families_->jobs.Add({{"outcome", outcome}});
-  for (const auto stage : {v1::Job::STAGE_DECODE, v1::Job::STAGE_SEGMENT, v1::Job::STAGE_ENCODE}) {
+  for (const auto stage : {v1::Job::STAGE_DECODE, v1::Job::STAGE_SEGMENT, v1::Job::STAGE_ENCODE,
+                           v1::Job::STAGE_FETCH}) {
     ForStage(families_->wait, stage);
     ForStage(families_->stage, stage);
   }
@@ -108,6 +131,8 @@ void Metrics::Record(const Event& event) {
       return families_->restarts.Increment();
     case Event::Type::kGpuMemory:
       return families_->gpu_used.Add({{"gpu", std::to_string(event.gpu)}}).Set(event.value);
+    case Event::Type::kPacsCount:
+      return families_->pacs_counts.at(static_cast<PacsCount>(event.value))->Increment();
     default:
       if (const auto outcome = kOutcomes.find(event.type); outcome != kOutcomes.end()) {
         families_->jobs.Add({{"outcome", outcome->second}}).Increment();
@@ -118,17 +143,30 @@ void Metrics::Record(const Event& event) {
 void Metrics::CountUploaded(int64_t bytes) { families_->uploaded.Increment(bytes); }
 void Metrics::CountDownloaded(int64_t bytes) { families_->downloaded.Increment(bytes); }
 
+void Metrics::Set(Lane lane, const LaneLoad& load) {
+  families_->queue_depth.Add({{"lane", NameOf(lane)}}).Set(load.queued_jobs);
+  families_->running.Add({{"lane", NameOf(lane)}}).Set(load.running_jobs);
+  families_->workers.Add({{"lane", NameOf(lane)}}).Set(load.ready_workers);
+}
+
+void Metrics::Set(PacsLoad load) {
+  families_->arriving.Set(load.arriving_series);
+  // A peer that has left the configuration goes back to zero when its deliveries are gone.
+  for (const prometheus::MetricFamily& family : families_->delay.Collect()) {
+    for (const auto& metric : family.metric) load.backlogs.try_emplace(metric.label.at(0).value);
+  }
+  for (const auto& [peer, backlog] : load.backlogs) {
+    families_->deliveries.Add({{"peer", peer}, {"state", "pending"}}).Set(backlog.pending);
+    families_->deliveries.Add({{"peer", peer}, {"state", "failed"}}).Set(backlog.failed);
+    families_->delay.Add({{"peer", peer}}).Set(backlog.delay_s);
+  }
+}
+
+void Metrics::SetFreeDisk(int64_t bytes) { families_->free_disk.Set(bytes); }
+
 std::pair<std::shared_ptr<void>, int> Metrics::Expose(const std::string& address,
-                                                      std::function<LaneLoad(Lane)> load) {
-  auto endpoint =
-      std::make_shared<Endpoint>(address, families_->registry, [this, load = std::move(load)] {
-        for (const Lane lane : kLanes) {
-          const LaneLoad now = load(lane);
-          families_->queue_depth.Add({{"lane", NameOf(lane)}}).Set(now.queued_jobs);
-          families_->running.Add({{"lane", NameOf(lane)}}).Set(now.running_jobs);
-          families_->workers.Add({{"lane", NameOf(lane)}}).Set(now.ready_workers);
-        }
-      });
+                                                      std::function<void()> refresh) {
+  auto endpoint = std::make_shared<Endpoint>(address, families_->registry, std::move(refresh));
   return {endpoint, endpoint->port()};
 }
 

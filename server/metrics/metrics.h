@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "server/jobs/event.h"
+#include "server/jobs/pacs_count.h"
 
 namespace tomoseg {
 
@@ -15,6 +17,12 @@ struct LaneLoad {
   int64_t queued_jobs = 0;
   int64_t running_jobs = 0;
   int ready_workers = 0;
+};
+
+struct PacsLoad {
+  int64_t arriving_series = 0;
+  /// By destination.
+  std::map<std::string, Backlog> backlogs;
 };
 
 /// The server's Prometheus metrics; docs/server.md lists them. Thread-safe.
@@ -27,11 +35,14 @@ class Metrics {
   void Record(const Event& event);
   void CountUploaded(int64_t bytes);
   void CountDownloaded(int64_t bytes);
+  void Set(Lane lane, const LaneLoad& load);
+  void Set(PacsLoad load);
+  void SetFreeDisk(int64_t bytes);
 
   /// Serves /metrics at `address` for as long as the result lives, which is returned with its port.
-  /// `load` is asked at each scrape.
+  /// `refresh` is called at each scrape, to set the gauges.
   std::pair<std::shared_ptr<void>, int> Expose(const std::string& address,
-                                               std::function<LaneLoad(Lane)> load);
+                                               std::function<void()> refresh);
 
  private:
   struct Families;
