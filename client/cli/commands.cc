@@ -26,16 +26,30 @@ constexpr const char* kMain = "main";
 /// Where the outputs of a job go, by role.
 using Destinations = std::map<std::string, fs::path>;
 
+/// Whether the ending of an output's file chooses its format.
+bool IsVolume(const std::string& role) {
+  return role != "preview" && role != "measurements" && role != "picture";
+}
+
+Destinations NamedOutputs(const Arguments& arguments) {
+  Destinations destinations = {{kMain, arguments.output},
+                               {"uncertainty", arguments.uncertainty},
+                               {"preview", arguments.preview},
+                               {"measurements", arguments.measurements},
+                               {"picture", arguments.picture}};
+  std::erase_if(destinations, [](const auto& entry) { return entry.second.empty(); });
+  return destinations;
+}
+
 /// Checks all that can be checked before any work is done.
 Destinations DestinationsOf(const Arguments& arguments, std::span<const LocalInput> inputs) {
   if (arguments.output.empty()) throw Refusal("name the file to write with -o");
-  Destinations destinations = {{kMain, arguments.output},
-                               {"uncertainty", arguments.uncertainty},
-                               {"preview", arguments.preview}};
-  std::erase_if(destinations, [](const auto& entry) { return entry.second.empty(); });
+  Destinations destinations = NamedOutputs(arguments);
   std::vector<fs::path> paths;
   for (const auto& [role, path] : destinations) {
-    if (role != "preview") FormatOf(path);
+    if (IsVolume(role) && FormatOf(path) == v1::FORMAT_DICOM && role != kMain) {
+      throw Refusal(path.string() + ": only labels can be written as DICOM");
+    }
     paths.push_back(path);
   }
   if (!arguments.report.empty()) paths.push_back(arguments.report);
@@ -61,6 +75,21 @@ v1::Blob Converted(Session& session, const v1::Blob& volume, v1::Format format) 
   return OutputOf(session.Run(spec, {}, {}), kMain);
 }
 
+/// An output of `job` in the format that `path` calls for.
+v1::Blob BlobFor(Session& session, const v1::Job& job, const std::string& role,
+                 const fs::path& path) {
+  if (!IsVolume(role) || FormatOf(path) == job.format()) return OutputOf(job, role);
+  if (FormatOf(path) != v1::FORMAT_DICOM) {
+    return Converted(session, OutputOf(job, role), FormatOf(path));
+  }
+  if (std::ranges::count(job.outputs(), "seg", &v1::Output::role) == 0) {
+    throw Refusal(path.string() +
+                  ": the job wrote no SEG; fetch its labels in another format, "
+                  "and convert them with --reference SERIES");
+  }
+  return OutputOf(job, "seg");
+}
+
 std::string ToJson(const v1::Report& report) {
   google::protobuf::util::JsonPrintOptions options;
   options.add_whitespace = true;
@@ -78,10 +107,7 @@ void Save(Session& session, const v1::Job& job, const Destinations& destinations
           const fs::path& report) {
   std::list<PendingFile> files;
   for (const auto& [role, path] : destinations) {
-    v1::Blob blob = OutputOf(job, role);
-    if (role != "preview" && FormatOf(path) != job.format()) {
-      blob = Converted(session, blob, FormatOf(path));
-    }
+    const v1::Blob blob = BlobFor(session, job, role, path);
     session.Download(blob, files.emplace_back(path).file());
   }
   if (!report.empty()) files.emplace_back(report).file().Append(AsBytes(ToJson(job.report())));
@@ -97,8 +123,11 @@ void RunJob(Arguments arguments) {
     std::ranges::move(FilesOf(role, path), std::back_inserter(files));
   }
   v1::JobSpec& spec = arguments.spec;
-  // What will be fetched from a detached job is not known yet, and a preview costs little.
+  // What will be fetched from a detached job is not known yet, and these cost little.
   spec.set_preview(arguments.detach || !arguments.preview.empty());
+  if (arguments.detach) spec.mutable_dicom_results()->set_where_possible(true);
+  if (!arguments.measurements.empty()) spec.mutable_dicom_results()->set_measurements(true);
+  if (!arguments.picture.empty()) spec.mutable_dicom_results()->set_picture(true);
   if (!arguments.output.empty()) spec.set_format(FormatOf(arguments.output));
   if (spec.has_seeded()) spec.mutable_seeded()->set_uncertainty(!arguments.uncertainty.empty());
   if (spec.has_correct()) spec.mutable_correct()->set_uncertainty(!arguments.uncertainty.empty());
@@ -110,8 +139,8 @@ void RunJob(Arguments arguments) {
       throw Refusal("--detach needs --server, since a private server ends with its command");
     }
     fmt::print("{}\n", Session(arguments.server).Submit(spec, files).id());
-    if (!(arguments.output.empty() && arguments.preview.empty() && arguments.report.empty() &&
-          arguments.uncertainty.empty() && arguments.time_points.empty())) {
+    if (!(NamedOutputs(arguments).empty() && arguments.report.empty() &&
+          arguments.time_points.empty())) {
       fmt::print(stderr, "note: no file is written until `tomoseg jobs fetch`\n");
     }
     return;

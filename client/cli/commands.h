@@ -21,6 +21,8 @@ struct Arguments {
   std::filesystem::path output;
   std::filesystem::path uncertainty;
   std::filesystem::path preview;
+  std::filesystem::path measurements;
+  std::filesystem::path picture;
   std::filesystem::path report;
   /// A folder.
   std::filesystem::path time_points;

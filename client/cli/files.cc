@@ -22,6 +22,7 @@ constexpr auto kFormats = std::to_array<std::pair<std::string_view, v1::Format>>
     {".nii", v1::FORMAT_NIFTI},
     {".nrrd", v1::FORMAT_NRRD},
     {".mha", v1::FORMAT_META_IMAGE},
+    {".dcm", v1::FORMAT_DICOM},
 });
 
 [[noreturn]] void Refuse(const fs::path& path, const std::string& cause) {
@@ -87,7 +88,7 @@ v1::Format FormatOf(const fs::path& path) {
   for (const auto& [ending, format] : kFormats) {
     if (EndsIn(path, ending)) return format;
   }
-  Refuse(path, "the ending chooses the format: use .nii.gz, .nii, .nrrd or .mha");
+  Refuse(path, "the ending chooses the format: use .nii.gz, .nii, .nrrd, .mha or .dcm");
 }
 
 std::string_view EndingOf(v1::Format format) {

@@ -45,11 +45,30 @@ void AddImage(CLI::App& command, Arguments& arguments, const std::string& name) 
       "--fill-gaps", [=] { choice()->set_fill_gaps(true); }, "Interpolate missing DICOM slices");
 }
 
+void AddSegments(CLI::App& command, Arguments& arguments) {
+  const auto add = [&arguments](const std::string& number) {
+    arguments.spec.mutable_dicom()->add_segments(Decimal("--segments", number, 1));
+  };
+  AddList(command, "--segments", add, "Read only these segments of a DICOM SEG")
+      ->type_name("NUMBERS");
+}
+
 void AddOutputs(CLI::App& command, Arguments& arguments) {
-  command.add_option("-o,--output", arguments.output, "The labels: .nii.gz, .nii, .nrrd or .mha")
+  command
+      .add_option("-o,--output", arguments.output,
+                  "The labels: .nii.gz, .nii, .nrrd, .mha or .dcm (a SEG)")
       ->type_name("OUT");
   command.add_option("--preview", arguments.preview, "Three views with the labels in colour")
       ->type_name("FILE.png");
+}
+
+void AddSpineObjects(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--measurements", arguments.measurements,
+                  "A DICOM report of each vertebra's volume and marrow; OUT is then a SEG")
+      ->type_name("FILE.dcm");
+  command.add_option("--picture", arguments.picture, "A DICOM picture of the named vertebrae")
+      ->type_name("FILE.dcm");
 }
 
 void AddUncertainty(CLI::App& command, Arguments& arguments) {

@@ -39,8 +39,10 @@ void AddInput(CLI::App& command, Arguments& arguments, const std::string& name,
               const std::string& role, const std::string& help);
 /// The image, and the options that choose a volume if it is DICOM.
 void AddImage(CLI::App& command, Arguments& arguments, const std::string& name);
+void AddSegments(CLI::App& command, Arguments& arguments);
 
 void AddOutputs(CLI::App& command, Arguments& arguments);
+void AddSpineObjects(CLI::App& command, Arguments& arguments);
 void AddUncertainty(CLI::App& command, Arguments& arguments);
 void AddTimePoints(CLI::App& command, Arguments& arguments);
 

@@ -126,6 +126,7 @@ void AddSettings(CLI::App& command, const Lazy<Spec>& spec) {
 
 template <typename Spec>
 void AddRun(CLI::App& command, Arguments& arguments, const Lazy<Spec>& spec) {
+  AddSegments(command, arguments);
   AddOutputs(command, arguments);
   AddTimePoints(command, arguments);
   command.callback([=, &arguments] {

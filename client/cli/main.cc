@@ -34,6 +34,7 @@ void AddVertebrae(CLI::App& app, Arguments& arguments) {
   const auto spec = [&arguments] { return arguments.spec.mutable_vertebrae(); };
   AddImage(command, arguments, "CT");
   AddOutputs(command, arguments);
+  AddSpineObjects(command, arguments);
   AddChoice<Spec::Method>(
       command, "--method", {{"auto", Spec::METHOD_AUTO}, {"carving", Spec::METHOD_CARVING}},
       [=](auto method) { spec()->set_method(method); }, "");
@@ -62,7 +63,14 @@ void AddFileCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& convert = *app.add_subcommand("convert", "Write a volume in another format");
   AddImage(convert, arguments, "IN");
-  convert.add_option("OUT", arguments.output, ".nii.gz, .nii, .nrrd or .mha")->required();
+  convert.add_option("OUT", arguments.output, ".nii.gz, .nii, .nrrd, .mha or .dcm (a SEG)")
+      ->required();
+  AddSegments(convert, arguments);
+  convert
+      .add_option_function<std::string>(
+          "--reference", [&](const std::string& path) { arguments.inputs["reference"] = path; },
+          "The DICOM series that IN is labels of; a SEG as OUT needs it")
+      ->type_name("SERIES");
   convert.callback([&] {
     arguments.spec.mutable_convert();
     RunJob(arguments);
@@ -87,6 +95,7 @@ void AddJobCommands(CLI::App& app, Arguments& arguments) {
   add("cancel", "Stop a job", CancelJob);
   CLI::App& fetch = *add("fetch", "Wait for a job and save its outputs", FetchJob);
   AddOutputs(fetch, arguments);
+  AddSpineObjects(fetch, arguments);
   AddUncertainty(fetch, arguments);
   AddTimePoints(fetch, arguments);
   add("delete", "Remove a job and its files from the server", DeleteJob);

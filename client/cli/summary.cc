@@ -71,6 +71,10 @@ void PrintContents(const v1::Report& report, std::span<const LocalInput> files) 
         series.has_acquisition() ? fmt::format(", acquisition {}", series.acquisition()) : "",
         series.modality(), Printable(series.description()), series.frames(),
         Describe(series.volume()));
+    for (const v1::SegmentFacts& segment : series.segments()) {
+      fmt::print("  segment {} (label {}): {}\n", segment.number(), segment.label(),
+                 Printable(segment.name()));
+    }
     if (!series.unusable().empty()) fmt::print("  unusable: {}\n", series.unusable());
   }
   for (const v1::SkippedFile& file : report.skipped()) {

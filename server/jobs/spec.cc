@@ -88,6 +88,10 @@ void CheckSpec(const v1::JobSpec& spec) {
   if (spec.has_pacs() && !(wanted.contains("image") && given.insert("image").second)) {
     throw Refusal("a series from a peer takes the place of the input \"image\"");
   }
+  if (spec.has_convert()) given.erase("reference");  // It is optional.
+  if (spec.has_example() && spec.format() == v1::FORMAT_DICOM) {
+    throw Refusal("the example has no series, and so cannot be DICOM");
+  }
   if (given != wanted) {
     throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
                               fmt::join(wanted, ", ")));

@@ -1,6 +1,8 @@
 tomoseg_program(
   tomoseg-worker
   SOURCES convert.cc
+          dicom_inputs.cc
+          dicom_outputs.cc
           example.cc
           inputs.cc
           inspect.cc
@@ -8,6 +10,7 @@ tomoseg_program(
           results.cc
           scratch.cc
           seeded.cc
+          segments.cc
           task.cc
           vertebrae.cc
           worker.cc

@@ -6,6 +6,8 @@
 #include "engine/dicom/upload.h"
 #include "engine/ops/grey_scale.h"
 #include "engine/walk/options.h"
+#include "server/worker/dicom_inputs.h"
+#include "server/worker/dicom_outputs.h"
 
 namespace tomoseg {
 namespace {
@@ -21,27 +23,30 @@ void CheckSize(const Shape& shape) {
                   ToString(shape), kMaxWalkVoxels, kMaxPlaneVoxels));
 }
 
-std::unique_ptr<VolumeSource> OpenDicom(Task& task) {
-  const v1::DicomChoice& choice = task.spec.dicom();
-  DicomOptions options{.series_uid = choice.series_uid(), .fill_gaps = choice.fill_gaps()};
-  if (choice.has_acquisition()) options.acquisition = choice.acquisition();
-  const Progress standstill = task.progress.Part(0, 0);
-  std::unique_ptr<DicomVolume> volume =
-      DicomUpload(task.inputs.at("image"), task.scratch.Path(""), {}, standstill)
-          .Open(options, standstill);
-  CheckSize(volume->info().shape);
-  if (task.spec.has_vertebrae() && volume->modality() != "CT") {
-    throw Refusal(fmt::format("the series is {}, and vertebrae need CT", volume->modality()));
+std::unique_ptr<VolumeSource> OpenImageFile(Task& task) {
+  if (const size_t files = task.inputs.at("image").size(); files > 2) {
+    throw Refusal(fmt::format("none of the {} files is DICOM", files));
   }
-  for (const std::string& note : volume->notes()) task.Note(note);
-  return volume;
+  const v1::DicomChoice& choice = task.spec.dicom();
+  if (!choice.series_uid().empty() || choice.has_acquisition() || choice.fill_gaps()) {
+    throw Refusal("it is not DICOM, so --series, --acquisition and --fill-gaps do not apply");
+  }
+  // In a job with other inputs, the choice of segments concerns those.
+  return task.inputs.size() > 1 ? OpenVolume(task.inputs.at("image"))
+                                : OpenVolumeFile(task, "image");
 }
 
 }  // namespace
 
-std::unique_ptr<VolumeSource> OpenVolumeFile(const Task& task, const std::string& role) {
+std::unique_ptr<VolumeSource> OpenVolumeFile(Task& task, const std::string& role) {
   return Concerning(role, [&] {
-    std::unique_ptr<VolumeSource> source = OpenVolume(task.inputs.at(role));
+    const std::vector<InputFile>& files = task.inputs.at(role);
+    const bool is_dicom = LooksLikeDicom(files);
+    if (!is_dicom && !task.spec.dicom().segments().empty()) {
+      throw Refusal("it is not a SEG, so --segments does not apply");
+    }
+    std::unique_ptr<VolumeSource> source =
+        is_dicom ? OpenDicomLabels(task, role) : OpenVolume(files);
     CheckSize(source->info().shape);
     return source;
   });
@@ -49,15 +54,12 @@ std::unique_ptr<VolumeSource> OpenVolumeFile(const Task& task, const std::string
 
 std::unique_ptr<VolumeSource> OpenImage(Task& task) {
   std::unique_ptr<VolumeSource> source = Concerning("image", [&] {
-    if (LooksLikeDicom(task.inputs.at("image"))) return OpenDicom(task);
-    if (const size_t files = task.inputs.at("image").size(); files > 2) {
-      throw Refusal(fmt::format("none of the {} files is DICOM", files));
-    }
-    if (task.spec.dicom().ByteSizeLong() > 0) {
-      throw Refusal("it is not DICOM, so --series, --acquisition and --fill-gaps do not apply");
-    }
-    return OpenVolumeFile(task, "image");
+    auto opened =
+        LooksLikeDicom(task.inputs.at("image")) ? OpenDicomImage(task) : OpenImageFile(task);
+    CheckSize(opened->info().shape);
+    return opened;
   });
+  CheckDicomResults(task, "image");
   Describe(source->info(), *task.report.mutable_image());
   return source;
 }

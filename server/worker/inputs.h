@@ -10,10 +10,12 @@
 
 namespace tomoseg {
 
-/// Reads the header of an input that is not DICOM, and refuses one past the limit on size.
-std::unique_ptr<VolumeSource> OpenVolumeFile(const Task& task, const std::string& role);
+/// Reads the header of a volume file or a SEG, and refuses one past the limit on size. Open the
+/// image first, so that a SEG can take its grid.
+std::unique_ptr<VolumeSource> OpenVolumeFile(Task& task, const std::string& role);
 
-/// The same for the input "image", which may be DICOM; and describes it in the report.
+/// The same for the input "image", which may be a DICOM series; and describes it in the report.
+/// Refuses a job whose DICOM results it cannot have.
 std::unique_ptr<VolumeSource> OpenImage(Task& task);
 
 /// Saves `source` as "image" in the scratch folder, and checks its voxels.

@@ -20,8 +20,15 @@ void ListSeries(Task& task) {
         series.unusable.empty() ? Geometry::Known::kSpacing : Geometry::Known::kNothing;
     Describe({series.shape, {Affine::Scaling(series.spacing_mm), known}}, *facts.mutable_volume());
     facts.mutable_volume()->clear_voxel_type();  // Only decoding tells.
+    for (const auto& [number, segment] : series.segments) {
+      v1::SegmentFacts& segment_facts = *facts.add_segments();
+      segment_facts.set_number(number);
+      segment_facts.set_label(segment.label);
+      segment_facts.set_name(segment.name);
+    }
   }
   for (const SkippedFile& file : upload.skipped()) {
+    if (file.reason == SkipReason::kSegmentation) continue;  // It is listed above.
     v1::SkippedFile& skipped = *task.report.add_skipped();
     skipped.set_input(file.origin.file);
     if (file.origin.zip_entry) skipped.set_zip_entry(*file.origin.zip_entry);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/ops/grey_scale.h"
+#include "engine/ops/label_census.h"
 #include "server/worker/task.h"
 
 namespace tomoseg {
@@ -18,8 +19,13 @@ auto TimeEngine(Task& task, const Method& method) {
   return result;
 }
 
-/// From "labels" in the scratch folder, writes the output of that name, each label's size in the
-/// report, and the preview if it is wanted. That shows `window`, or else the image's typical range.
+/// Writes `labels` as the output `role`, with the DICOM objects that are wanted and each label's
+/// size in the report. `window` is for the picture of vertebrae.
+LabelCensus WriteLabels(Task& task, const std::string& role, const VolumeView& labels,
+                        GreyRange window = {});
+
+/// The same from "labels" in the scratch folder, and the preview if it is wanted. That shows
+/// `window`, or else the image's typical range.
 void EncodeLabels(Task& task, std::optional<GreyRange> window = {});
 
 }  // namespace tomoseg
