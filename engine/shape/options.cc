@@ -27,15 +27,7 @@ void CheckShapeOptions(const ShapeOptions& options) {
 
 TrackOptions DefaultTrackOptions(const VolumeView& whole, int axis) {
   return {.series = axis == kTimeAxis ? Series::kTimePoints : Series::kSlices,
-          .shapes = {.k = 0.25, .grey = TypicalRange(whole)}};
-}
-
-int64_t ShapeMemoryBytes(const VolumeInfo& image, int64_t pinned_count) {
-  return image.Bytes() + 48 * image.shape.Count() + pinned_count * int64_t{sizeof(Seed)};
-}
-
-int64_t TrackMemoryBytes(const VolumeInfo& frame) {
-  return 3 * frame.Bytes() + 100 * frame.shape.Count();
+          .shapes = {.k = 0.25, .inertia = 1.5, .grey = TypicalRange(whole)}};
 }
 
 }  // namespace tomoseg
