@@ -7,6 +7,8 @@
 #include "engine/core/progress.h"
 #include "engine/core/volume.h"
 #include "engine/seeds/seed.h"
+#include "engine/shape/shapes.h"
+#include "engine/shape/tracking.h"
 #include "engine/vertebra/carving/carving.h"
 #include "engine/vertebra/network.h"
 #include "engine/walk/correction.h"
@@ -35,6 +37,14 @@ class Engine {
   virtual CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
                                  const WalkOptions& options, const EarlierWalks& earlier,
                                  const HitSink& sink, const Progress& progress) = 0;
+  /// See RefineShapes.
+  virtual ShapeResult Refine(const VolumeView& image, const VolumeView& labels,
+                             std::span<const Seed> pinned, const ShapeOptions& options,
+                             const Progress& progress) = 0;
+  /// See TrackStep.
+  virtual ShapeResult Track(const LabelledFrame& start, const LabelledFrame& previous,
+                            const VolumeView& next, const TrackOptions& options,
+                            const Progress& progress) = 0;
   /// See CarveVertebrae.
   virtual Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,
                               const Progress& progress) = 0;

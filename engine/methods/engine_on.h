@@ -27,6 +27,18 @@ class EngineOn : public Engine {
     return CorrectWalks(executor_, image, seeds, options, earlier, sink, progress);
   }
 
+  ShapeResult Refine(const VolumeView& image, const VolumeView& labels,
+                     std::span<const Seed> pinned, const ShapeOptions& options,
+                     const Progress& progress) override {
+    return RefineShapes(executor_, image, labels, pinned, options, progress);
+  }
+
+  ShapeResult Track(const LabelledFrame& start, const LabelledFrame& previous,
+                    const VolumeView& next, const TrackOptions& options,
+                    const Progress& progress) override {
+    return TrackStep(executor_, start, previous, next, options, progress);
+  }
+
   Volume<Label> Carve(const VolumeView& ct, std::span<const VertebraBox> boxes,
                       const Progress& progress) override {
     return CarveVertebrae(executor_, ct, boxes, progress);

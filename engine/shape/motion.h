@@ -148,13 +148,11 @@ CarriedLabels<E> Carry(E& executor, const WitnessView& previous, const WitnessVi
   const auto doubt = carried.doubt.view();
   const auto accepted_grey = carried.accepted_grey.view();
   executor.ForEachVoxel(labels.shape(), [=] TOMOSEG_HOST_DEVICE(int x, int y, int z, int64_t i) {
-    constexpr float kFree = 0;
     ByLabel<Votes> tally;
     tally.used = 0;
     previous.Testify({x, y, z}, [&](Label label, Votes votes) { tally.Add(label, votes); });
-    if (tally.used > 1 || kFree) {
+    if (tally.used > 1) {
       start.Testify({x, y, z}, [&](Label label, Votes votes) {
-        if (kFree) return tally.Add(label, votes);
         for (int slot = 0; slot < tally.used; ++slot) {
           if (tally.labels[slot] == label) tally.values[slot].Add(votes);
         }

@@ -28,9 +28,8 @@ CarriedLabels<E> FollowFlow(E& executor, const Lattice& lattice, const UploadedF
   const Int3 factor = FlowFactor(lattice);
   const Raster<E, float> shrunk = Shrink(executor, next, factor);
   const auto witness_of = [&](const UploadedFrame<E>& frame) {
-    constexpr float kPlanar = 0;
     Witness<E> witness{frame.grey.view(), frame.labels.view(), factor};
-    const auto fill_in = lattice.size[2] > 1 && !kPlanar ? Register<3, E> : Register<2, E>;
+    const auto fill_in = lattice.size[2] > 1 ? Register<3, E> : Register<2, E>;
     fill_in(executor, lattice, shrunk.view(), witness);
     return witness;
   };
