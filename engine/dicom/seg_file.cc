@@ -124,7 +124,7 @@ bool SegFile::RefersTo(const std::string& series_uid) const {
 }
 
 bool SegFile::BelongsTo(const SourceSlices& series) const {
-  return RefersTo(series.series_uid) ||
+  return series.frame_of_reference_uid.empty() || RefersTo(series.series_uid) ||
          dataset().Text(DCM_FrameOfReferenceUID) == series.frame_of_reference_uid;
 }
 

@@ -40,7 +40,7 @@ class SegFile {
   /// Between slices. Zero if unstated.
   double spacing_mm() const { return spacing_mm_; }
   bool RefersTo(const std::string& series_uid) const;
-  /// Whether it refers to the series, or else shares its coordinates.
+  /// Whether it refers to the series, or else shares its coordinates as far as can be told.
   bool BelongsTo(const SourceSlices& series) const;
 
   /// The segment number of each pixel of a frame, or 0. A fraction counts from one half up.

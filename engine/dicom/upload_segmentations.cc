@@ -61,10 +61,11 @@ std::unique_ptr<SegVolume> DicomUpload::OpenSegmentation(const Instance& file,
     }
   }
   auto volume = std::make_unique<SegVolume>(file.path, options.segments, series);
-  if (volume->info().Bytes() > limits_.expanded_bytes) {
-    throw Refusal(
-        Refusal::Kind::kTooLarge,
-        fmt::format("the SEG would make a volume of over {} bytes", limits_.expanded_bytes));
+  constexpr int64_t kMostPlaneVoxels = int64_t{1} << 28;  // A plane is painted whole.
+  if (volume->info().Bytes() > limits_.expanded_bytes ||
+      volume->info().shape.Stride(2) > kMostPlaneVoxels) {
+    throw Refusal(Refusal::Kind::kTooLarge, fmt::format("the SEG would make too large a volume: {}",
+                                                        ToString(volume->info().shape)));
   }
   return volume;
 }

@@ -153,8 +153,9 @@ Picture DrawSpine(const VolumeView& ct, GreyRange window, const VolumeView& labe
   DrawView(scan, framing, kLeft, front_left, picture);
   for (const VertebraMark& vertebra : vertebrae) {
     const int middle = kMarginPixels + framing.RowAt(vertebra.centroid_mm.z);
-    DrawText(picture, names_left, middle - kTextLinePixels, vertebra.name,
-             LabelColour(vertebra.label));
+    Rgb colour = LabelColour(vertebra.label);
+    for (uint8_t& channel : colour) channel += (255 - channel) / 3;  // Pure blue is hard to read.
+    DrawText(picture, names_left, middle - kTextLinePixels, vertebra.name, colour);
   }
 
   const Picture text = DrawCaption(caption, {}, picture.width);
