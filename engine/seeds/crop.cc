@@ -36,7 +36,7 @@ Volume<T> Pasted(const Volume<T>& part, const VolumeInfo& info, const Region& re
 Crop::Crop(const VolumeInfo& whole, const Region& region) : whole_(whole), region_(region) {
   for (int axis = 0; axis < 3; ++axis) {
     const auto range =
-        fmt::format("{}:{}:{}", kAxisNames[axis], region.begin[axis], region.end[axis]);
+        fmt::format("{}:{} along {}", region.begin[axis], region.end[axis], kAxisNames[axis]);
     if (region.begin[axis] < 0 ||
         std::max(region.begin[axis] + 1, region.end[axis]) > whole.shape[axis]) {
       throw Refusal(fmt::format("the region {} reaches outside the image, which is {}", range,

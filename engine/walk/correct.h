@@ -75,13 +75,16 @@ class ChangedWalks {
   void Run(const SeedWalks& walks, bool subtract, LabelHits<E>& hits, std::vector<std::byte>& part,
            const Progress& progress) {
     const auto starts = executor_.Borrow(std::span(walks.starts));
+    const HitSink sink = AppendingTo(part);
+    HitWriter writer(sink);
     WalkRunner<E> runner(executor_, std::ssize(walks.seeds), progress);
     ForEachLabel(walks.seeds, [&](Label label, int64_t first_seed, int64_t end_seed) {
       const size_t size_before = part.size();
       while (true) {
         runner.Run(field_->Batch(image_, options_, starts.data(), hits.counter()), first_seed,
                    end_seed);
-        KeepHits(executor_, hits.counter(), label, subtract, AppendingTo(part));
+        KeepHits(executor_, hits, label, subtract, writer);
+        writer.Finish();
         if (!DrainAndFindTrapped(executor_, hits, slab_)) return;
         part.resize(size_before);
         field_.reset();

@@ -13,8 +13,9 @@
 
 namespace tomoseg {
 
-/// Receives one part of a cache of hits, front to back and piece by piece, from the
-/// calling thread. A first run writes a whole cache, and each correction a further, smaller part.
+/// Receives one part of a cache of hits, front to back and piece by piece. Calls do not overlap,
+/// but may come from any thread. A first run writes a whole cache, and each correction a further,
+/// smaller part.
 using HitSink = std::function<void(std::span<const std::byte>)>;
 
 inline HitSink AppendingTo(std::vector<std::byte>& bytes) {

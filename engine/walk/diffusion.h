@@ -110,10 +110,12 @@ WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const 
   Tally<E> tally(executor, image.shape, options.uncertainty);
   tally.PinSeeds(seeds);
   if (sink) BeginHitPart(sink, WalkFingerprint(image, options, seeds), std::nullopt);
+  HitWriter writer(sink);
   WalkLabelByLabel(executor, image, seeds, options, progress, [&](Label label, LabelHits<E>& hits) {
-    if (sink) KeepHits(executor, hits.counter(), label, false, sink);
+    if (sink) KeepHits(executor, hits, label, false, writer);
     tally.Settle(label, hits);
   });
+  writer.Finish();
   if (sink) EndHitPart(sink);
   return tally.TakeResult(image.geometry);
 }

@@ -40,6 +40,8 @@ class LabelHits {
         hits_(executor.template Allocate<uint32_t>(runs_ * HitCounter::kRunVoxels)),
         lists_(executor.template Allocate<uint32_t>(2 * runs_ + 1)) {}
 
+  /// Of the whole image.
+  int64_t run_count() const { return runs_; }
   HitCounter counter() {
     return {hits_.data(), lists_.data(), lists_.data() + runs_, lists_.data() + 2 * runs_};
   }

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "engine/core/executor.h"
 #include "engine/walk/batch.h"
 #include "engine/walk/hit_cache.h"
 #include "engine/walk/hit_packing.h"
+#include "engine/walk/hit_writer.h"
+#include "engine/walk/hits.h"
 
 namespace tomoseg {
 
@@ -40,20 +43,22 @@ HostBuffer<uint64_t> PackRuns(E& executor, const HitCounter& counter,
   return executor.ToHost(std::move(buffer));
 }
 
-/// Writes the counter's hits to `sink` as chunks, and leaves them in the counter.
+/// Hands `hits` to `writer` as chunks, and does not drain them.
 template <Executor E>
-void KeepHits(E& executor, const HitCounter& counter, Label label, bool subtracted,
-              const HitSink& sink) {
-  constexpr uint32_t kChunkWords = 1 << 20;
-  HostBuffer<KeptRun> runs = MeasureRuns(executor, counter);
-  for (KeptRun* next = runs.begin(); next != runs.end();) {
-    const KeptRun* first = next;
+void KeepHits(E& executor, LabelHits<E>& hits, Label label, bool subtracted, HitWriter& writer) {
+  // A small share of what a label that fills the image takes, so that a correction can skip most.
+  const int64_t chunk_words = std::clamp<int64_t>(hits.run_count(), 1 << 7, 1 << 20);
+  const HitCounter counter = hits.counter();
+  const HostBuffer<KeptRun> runs = MeasureRuns(executor, counter);
+  for (const KeptRun* next = runs.begin(); next != runs.end();) {
+    std::vector<KeptRun> some;
     uint32_t word_count = 0;
-    for (; next != runs.end() && word_count < kChunkWords; ++next) {
-      word_count += std::exchange(next->words, word_count);
+    for (; next != runs.end() && word_count < chunk_words; ++next) {
+      some.push_back({next->run, word_count});
+      word_count += next->words;
     }
-    const std::span<const KeptRun> some(first, next);
-    WriteHitChunk(sink, {label, subtracted, some, PackRuns(executor, counter, some, word_count)});
+    HostBuffer<uint64_t> words = PackRuns(executor, counter, some, word_count);
+    writer.Write(label, subtracted, std::move(some), std::move(words));
   }
 }
 

@@ -40,7 +40,8 @@ TEST(CorrectionTest, ChainsOfEditsEqualFreshRunsBitForBit) {
       walks.Correct(scan.Seeds());
       ASSERT_TRUE(walks.EqualsAFreshRun()) << key << " " << edit;
       from_cache += !walks.last.ran_afresh;
-      on_a_slab += walks.last.seeds_added > 0 && walks.last.voxels_prepared < scan.image.shape.Count();
+      on_a_slab +=
+          walks.last.seeds_added > 0 && walks.last.voxels_prepared < scan.image.shape.Count();
     }
   }
   EXPECT_GT(from_cache, 200);
@@ -107,7 +108,6 @@ TEST_F(SlicesTest, MapsThatWereNotKeptComeFromTheCache) {
 }
 
 TEST_F(SlicesTest, ACacheThatDoesNotFitIsNotUsed) {
-  walks_.Correct(SeedsIn({10, 20, 30, 100, 190}));
   const std::vector<std::function<void(KeptWalks&)>> mishaps = {
       [](KeptWalks& w) { w.parts.clear(); },
       [](KeptWalks& w) { w.parts.pop_back(); },
@@ -117,15 +117,15 @@ TEST_F(SlicesTest, ACacheThatDoesNotFitIsNotUsed) {
       [](KeptWalks& w) { w.parts[0].resize(1001); },
       [](KeptWalks& w) { w.parts[0][13] = std::byte{'0'}; },  // The version.
       [](KeptWalks& w) { std::fill_n(w.parts[0].begin() + 32, 40, std::byte{0}); },
-      [](KeptWalks& w) { std::fill_n(w.parts[0].begin() + 2000, 512, std::byte{0}); },
+      [](KeptWalks& w) { w.parts[0][80] ^= std::byte{1}; },  // In the first chunk.
       [](KeptWalks& w) { w.seeds.pop_back(); },
       [](KeptWalks& w) { w.options.walks = 4; },
       [](KeptWalks& w) { w.options.seed_kind = SeedKind::kScribbles; }};
   for (size_t i = 0; i < mishaps.size(); ++i) {
     KeptWalks walks(*engine_, image_.View(), SeedsIn({10, 20, 100, 190}), walks_.options);
-    walks.Correct(walks_.seeds);
+    walks.Correct(SeedsIn({10, 20, 30, 100, 190}));
     mishaps[i](walks);
-    walks.Correct(SeedsIn({10, 20, 30, 100, 110, 190}));
+    walks.Correct(SeedsIn({5, 10, 20, 30, 100, 190}));
     EXPECT_TRUE(walks.last.ran_afresh) << i;
     EXPECT_TRUE(walks.EqualsAFreshRun()) << i;
     walks.Correct(walks_.seeds);
@@ -156,6 +156,16 @@ TEST_F(SlicesTest, ACancelledCorrectionWritesNothing) {
   EXPECT_TRUE(part.empty());
 }
 
+TEST_F(SlicesTest, WhatTheSinkThrowsReachesTheCallerAndEndsTheWriting) {
+  int calls = 0;
+  const HitSink failing = [&](std::span<const std::byte>) {
+    if (++calls == 3) throw std::length_error("the disk is full");
+  };
+  EXPECT_THROW(engine_->WalkAndKeep(image_.View(), walks_.seeds, walks_.options, failing, {}),
+               std::length_error);
+  EXPECT_EQ(calls, 3);
+}
+
 TEST(CorrectionTest, WalksThatLeaveTheSlabAreRunAgainOnTheWholeImage) {
   // Along a tube one voxel wide, across thick slices, walks get far beyond their free spread.
   const Shape shape{{17, 17, 120, 1}};
@@ -166,7 +176,8 @@ TEST(CorrectionTest, WalksThatLeaveTheSlabAreRunAgainOnTheWholeImage) {
     return std::vector{Seed::At(0, 0), Seed::At(1, 0), Seed::At(shape.Index({8, 8, z, 0}), 1)};
   };
   const auto engine = MakeCpuEngine();
-  KeptWalks walks(*engine, image.View(), seeds(60), {.walks = 50, .steps = 200, .uncertainty = true});
+  KeptWalks walks(*engine, image.View(), seeds(60),
+                  {.walks = 50, .steps = 200, .uncertainty = true});
   walks.Correct(seeds(61));
   EXPECT_FALSE(walks.last.ran_afresh);
   EXPECT_EQ(walks.last.voxels_prepared, shape.Count());
