@@ -92,19 +92,25 @@ double TotalWeight(const VolumeInfo& image) {
   return total;
 }
 
-/// For walks that have to cover `voxels_per_seed`.
-int RecordingInterval(const WalkOptions& options, double voxels_per_seed) {
-  const double hits_per_walk =
-      std::max(kHitsPerWalk, kHitsPerVoxel * voxels_per_seed / options.walks);
-  return std::max(static_cast<int>(options.steps / hits_per_walk), options.steps >= 30 ? 3 : 1) | 1;
+int WalksToCover(double reach, int steps, const VolumeInfo& image, const Seeding& seeding) {
+  const auto seeds = static_cast<double>(seeding.seeds.size());
+  double voxels = image.shape.Count();  // Those within reach.
+  if (seeding.kind == SeedKind::kSlices && image.shape.Rank() < kMaxAxes) {
+    voxels = std::min(voxels, seeds * 2 * reach);
+  }
+  const double walks = std::min(kStepsPerVoxel * voxels, kStepBudget) / steps / seeds;
+  return static_cast<int>(std::clamp<double>(std::ceil(walks), 1, kMaxWalks));
 }
 
-/// The most voxels that walks of this length can be meant to cover for each seed, wherever the
-/// seeds are. From a slice they spread along one axis; from a scribble or a time point, along
-/// several.
-double MostVoxelsPerSeed(int steps, const VolumeInfo& image, SeedKind kind) {
-  if (kind == SeedKind::kScribbles || image.shape.Rank() == kMaxAxes) return INFINITY;
-  return 2 * std::sqrt(steps / TotalWeight(image)) / kSpreadPerReach;
+/// It must not depend on where the seeds are, or a correction would change every walk. So the gap
+/// between slices is taken to be the one that suits walks of this length. Walks from a scribble or
+/// a time point spread along several axes, and may have any number of voxels to cover.
+int RecordingInterval(const WalkOptions& options, const VolumeInfo& image) {
+  const int shortest = options.steps >= 30 ? 3 : 1;
+  if (options.seed_kind == SeedKind::kScribbles || image.shape.Rank() == kMaxAxes) return shortest;
+  const double gap = 2 * std::sqrt(options.steps / TotalWeight(image)) / kSpreadPerReach;
+  const double hits_per_walk = std::max(kHitsPerWalk, kHitsPerVoxel * gap / options.walks);
+  return std::max(static_cast<int>(options.steps / hits_per_walk), shortest) | 1;
 }
 
 }  // namespace
@@ -127,32 +133,12 @@ int StepsToReach(double reach, const VolumeInfo& image) {
 
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
                                 const Seeding& seeding) {
-  options.seed_kind = seeding.kind;
-  if (options.walks != 0 && options.steps != 0) {
-    options.record_every =
-        RecordingInterval(options, MostVoxelsPerSeed(options.steps, image, seeding.kind));
-    return options;
-  }
   const double reach = Reach(image, seeding);
-  const auto seeds = static_cast<double>(seeding.seeds.size());
   if (options.steps == 0) options.steps = StepsToReach(reach, image);
-  double voxels = image.shape.Count();  // Those within reach.
-  if (seeding.kind == SeedKind::kSlices && image.shape.Rank() < kMaxAxes) {
-    voxels = std::min(voxels, seeds * 2 * reach);
-  }
-  if (options.walks == 0) {
-    const double walks = std::min(kStepsPerVoxel * voxels, kStepBudget) / options.steps / seeds;
-    options.walks = static_cast<int>(std::clamp<double>(std::ceil(walks), 1, kMaxWalks));
-  }
-  options.record_every = RecordingInterval(options, voxels / seeds);
+  if (options.walks == 0) options.walks = WalksToCover(reach, options.steps, image, seeding);
+  options.seed_kind = seeding.kind;
+  options.record_every = RecordingInterval(options, image);
   return options;
-}
-
-WalkOptions CorrectionOptions(const WalkOptions& asked, WalkOptions earlier,
-                              const VolumeInfo& image, const Seeding& seeding) {
-  if (seeding.kind != earlier.seed_kind) return CompleteWalkOptions(asked, image, seeding);
-  earlier.uncertainty = asked.uncertainty;
-  return earlier;
 }
 
 double FreeSpread(const VolumeInfo& image, int steps, int axis) {

@@ -31,16 +31,11 @@ double Reach(const VolumeInfo& image, const Seeding& seeding);
 /// The length of the walks that cover such a reach. See FreeSpread.
 int StepsToReach(double reach, const VolumeInfo& image);
 
-/// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds, and the rest from
-/// those and `seeding`. If both are given, nothing depends on where the seeds are.
+/// Fills in `walks` and `steps` where they are 0 from the gaps between the seeds. The rest follows
+/// from those two, the image and the kind of seeds, so giving both again repeats a run's options
+/// however its seeds were edited.
 WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
                                 const Seeding& seeding);
-
-/// The complete options for correcting a run whose complete options were `earlier`, and whose user
-/// `asked` for some. They are that run's, so that its hits still serve, unless slices have become
-/// scribbles or the reverse.
-WalkOptions CorrectionOptions(const WalkOptions& asked, WalkOptions earlier,
-                              const VolumeInfo& image, const Seeding& seeding);
 
 /// The standard deviation, in voxels along `axis`, of where walks end in a flat image.
 double FreeSpread(const VolumeInfo& image, int steps, int axis);

@@ -197,16 +197,16 @@ TEST(CorrectionOptionsTest, GivenWalksAndStepsSettleAllWhereverTheSeedsAre) {
   EXPECT_EQ(interval(SeedKind::kScribbles, 4, 900'000), 3);
 }
 
-TEST(CorrectionOptionsTest, ChosenValuesAreKeptWhileTheKindOfSeedsIs) {
+TEST(CorrectionOptionsTest, TheValuesThatWereChosenRepeatTheRun) {
   const VolumeInfo image{{{50, 50, 200, 1}}};
-  const WalkOptions earlier{.walks = 7, .steps = 999, .record_every = 9};
-  Seeding seeding{SeedKind::kSlices, {{2, 0, 0}, {2, 0, 5}}, std::vector<Seed>(5000)};
-  const WalkOptions same = CorrectionOptions({.uncertainty = true}, earlier, image, seeding);
-  EXPECT_EQ(std::tie(same.walks, same.steps, same.record_every, same.uncertainty),
-            std::tuple(7, 999, 9, true));
-  seeding.kind = SeedKind::kScribbles;
-  EXPECT_EQ(CorrectionOptions({}, earlier, image, seeding).steps,
-            CompleteWalkOptions({}, image, seeding).steps);
+  for (const int64_t gap : {2, 9, 40, 199}) {
+    Seeding seeding{SeedKind::kSlices, {{2, 0, 0}, {2, 0, gap}}, std::vector<Seed>(5000)};
+    const WalkOptions first = CompleteWalkOptions({}, image, seeding);
+    seeding.slices.insert(seeding.slices.begin() + 1, {2, 0, gap / 2});
+    seeding.seeds.resize(7500);
+    EXPECT_EQ(CompleteWalkOptions({first.walks, first.steps}, image, seeding).record_every,
+              first.record_every);
+  }
 }
 
 }  // namespace
