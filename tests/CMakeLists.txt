@@ -23,3 +23,6 @@ find_package(nlohmann_json REQUIRED)
 add_executable(carving_benchmark benchmarks/carving_benchmark.cc)
 target_link_libraries(carving_benchmark PRIVATE tomoseg_cpu_carving tomoseg_io fmt::fmt
                                                 nlohmann_json::nlohmann_json)
+add_executable(correction_benchmark benchmarks/correction_benchmark.cc)
+target_link_libraries(correction_benchmark PRIVATE tomoseg_cleanup tomoseg_cpu tomoseg_gpu tomoseg_io
+                                                   fmt::fmt)
