@@ -198,6 +198,10 @@ v1::Job Client::Wait(const std::string& id, const std::function<void(const v1::J
 v1::ListJobsResponse Client::List(const std::string& page_token, const std::stop_token& stop) {
   v1::ListJobsRequest request;
   request.set_page_token(page_token);
+  return Find(request, stop);
+}
+
+v1::ListJobsResponse Client::Find(const v1::ListJobsRequest& request, const std::stop_token& stop) {
   v1::ListJobsResponse page;
   Retry(stop,
         [&](grpc::ClientContext& context) { return jobs_->ListJobs(&context, request, &page); });

@@ -69,6 +69,8 @@ class Client {
   v1::Job Wait(const std::string& id, const std::function<void(const v1::Job&)>& on_snapshot = {},
                const std::stop_token& stop = {});
   v1::ListJobsResponse List(const std::string& page_token = {}, const std::stop_token& stop = {});
+  /// As List, for a request that may name a study or an accession number.
+  v1::ListJobsResponse Find(const v1::ListJobsRequest& request, const std::stop_token& stop = {});
   v1::Job Cancel(const std::string& id, const std::stop_token& stop = {});
   void Delete(const std::string& id, const std::stop_token& stop = {});
 

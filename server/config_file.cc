@@ -13,7 +13,10 @@ std::vector<CLI::ConfigItem> ConfigFile::from_config(std::istream& input) const 
   std::stringstream options;
   bool in_tables = false;
   for (std::string line; std::getline(input, line);) {
-    if (line.find('\0') != std::string::npos) throw Refusal(file.string() + ": save it as UTF-8");
+    line.erase(line.find_last_not_of('\r') + 1);
+    if (line.find('\0') != std::string::npos || line.find('\r') != std::string::npos) {
+      throw Refusal(file.string() + ": save it as UTF-8, with the line ends of Unix or Windows");
+    }
     if (line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
     in_tables = in_tables || CLI::detail::trim_copy(line).starts_with('[');
     if (!in_tables) options << line << '\n';

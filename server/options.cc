@@ -51,7 +51,7 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   app.add_option("--file-workers", options.file_workers, "Processes that read and write files [2]")
       ->check(CLI::Range(1, 256));
   app.add_option("--max-queue", options.max_queue, "The most unfinished jobs [10000]")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(1, INT32_MAX));
   app.add_option("--max-file-size", options.max_file_bytes, "The largest upload [64GiB]")
       ->transform(size);
   app.add_option("--max-memory", options.max_memory_bytes,

@@ -115,6 +115,24 @@ void Save(Session& session, const v1::Job& job, const Destinations& destinations
   PrintSummary(job);
 }
 
+/// For the end of a job's row.
+std::string RemarkOn(const v1::Delivery& delivery) {
+  const std::string cause = delivery.error().empty() ? "" : ": " + delivery.error();
+  switch (delivery.state()) {
+    case v1::Delivery::STATE_PENDING:
+      return fmt::format("  {} {}{}", cause.empty() ? "bound for" : "retrying", delivery.peer(),
+                         cause);
+    case v1::Delivery::STATE_DELIVERED:
+      return "  delivered to " + delivery.peer();
+    case v1::Delivery::STATE_FAILED:
+      return fmt::format("  gave up on {}{}", delivery.peer(), cause);
+    case v1::Delivery::STATE_WITHDRAWN:
+      return "  withdrawn from " + delivery.peer();
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 void RunJob(Arguments arguments) {
@@ -184,20 +202,21 @@ void WriteExample(Arguments arguments) {
 
 void ListJobs(const Arguments& arguments) {
   Session session(arguments.server);
-  constexpr auto kRow = "{:<32}  {:<9}  {:<15}  {}\n";
-  fmt::print(kRow, "JOB", "KIND", "STATUS", "CREATED");
-  std::string token;
+  constexpr auto kRow = "{:<32}  {:<9}  {:<15}  {}{}\n";
+  fmt::print(kRow, "JOB", "KIND", "STATUS", "CREATED", "");
+  v1::ListJobsRequest request = arguments.search;
   do {
-    const v1::ListJobsResponse page = session.client().List(token, session.stop());
+    const v1::ListJobsResponse page = session.client().Find(request, session.stop());
     for (const v1::Job& job : page.jobs()) {
       std::string status = StatusOf(job);
       if (job.state() == v1::Job::STATE_RUNNING)
         status += fmt::format(" {:.0f}%", 100 * job.progress());
       fmt::print(kRow, job.id(), job.kind(), status,
-                 fmt::format("{:%F %T}", fmt::localtime(job.create_time().seconds())));
+                 fmt::format("{:%F %T}", fmt::localtime(job.create_time().seconds())),
+                 RemarkOn(job.pacs().delivery()));
     }
-    token = page.next_page_token();
-  } while (!token.empty());
+    request.set_page_token(page.next_page_token());
+  } while (!request.page_token().empty());
 }
 
 void WatchJob(const Arguments& arguments) {

@@ -16,6 +16,7 @@ struct Arguments {
   InputPaths inputs;
   std::filesystem::path boxes;
   std::string job_id;
+  v1::ListJobsRequest search;
 
   /// The job's main output; for `example`, a folder.
   std::filesystem::path output;

@@ -83,9 +83,16 @@ void AddFileCommands(CLI::App& app, Arguments& arguments) {
 
 void AddJobCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& jobs = *app.add_subcommand("jobs", "Manage jobs")->require_subcommand(1);
-  jobs.add_subcommand("list", "List the jobs, newest first")->callback([&] {
-    ListJobs(arguments);
-  });
+  CLI::App& list = *jobs.add_subcommand("list", "List the jobs, newest first");
+  // An empty value, as from an unset variable, would list every patient's jobs.
+  const auto is_filled = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+  list.add_option("--study", *arguments.search.mutable_study_uid(), "Only those of a DICOM study")
+      ->type_name("UID")
+      ->check(is_filled);
+  list.add_option("--accession", *arguments.search.mutable_accession_number(),
+                  "Only those with an accession number")
+      ->check(is_filled);
+  list.callback([&] { ListJobs(arguments); });
   const auto add = [&](const char* name, const char* help, void (*run)(const Arguments&)) {
     CLI::App* command = jobs.add_subcommand(name, help);
     command->add_option("JOB", arguments.job_id)->required();

@@ -49,7 +49,8 @@ void ProgressBar::Clear() {
 std::string StatusOf(const v1::Job& job) {
   switch (job.state()) {
     case v1::Job::STATE_RUNNING:
-      return job.stage() == v1::Job::STAGE_DECODE    ? "reading"
+      return job.stage() == v1::Job::STAGE_FETCH     ? "fetching"
+             : job.stage() == v1::Job::STAGE_DECODE  ? "reading"
              : job.stage() == v1::Job::STAGE_SEGMENT ? "segmenting"
                                                      : "writing";
     case v1::Job::STATE_SUCCEEDED:

@@ -73,8 +73,7 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
         "WHERE owner = ?1 AND request_id = ?2",
         {owner, spec.request_id()});
     if (!earlier.empty()) {
-      if (AsRequested(Parsed<v1::JobSpec>(earlier[0][1])).SerializeAsString() !=
-          spec.SerializeAsString()) {
+      if (earlier[0][1].Text() != spec.SerializeAsString()) {
         throw Refusal("this request id was already used for a different job");
       }
       id = earlier[0][0].Text();
@@ -113,7 +112,7 @@ void Jobs::Insert(const std::string& owner, const std::string& id, const v1::Job
        spec.has_pacs() ? Lane::kPacs : Lane::kFiles, Now()});
   database.Query("INSERT INTO job_documents (job, spec, report, request) VALUES (?1, ?2, ?3, ?4)",
                  {id, Serialized(spec), Serialized(v1::Report()),
-                  request.has_correct() ? Serialized(request) : Value()});
+                  request.has_correct() || request.has_pacs() ? Serialized(request) : Value()});
   for (const v1::Input& input : spec.inputs()) {
     database.Query("INSERT INTO blob_uses (job, digest, owner) VALUES (?1, ?2, ?3)",
                    {id, input.digest(), owner});

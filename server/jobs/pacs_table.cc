@@ -1,7 +1,5 @@
 #include "server/jobs/pacs_table.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "server/jobs/job_table.h"
 
@@ -33,14 +31,6 @@ v1::JobSpec WithPacsDefaults(v1::JobSpec spec, const PacsRoutes& routes) {
     spec.mutable_dicom_results()->set_measurements(true);
     spec.mutable_dicom_results()->set_picture(true);
   }
-  return spec;
-}
-
-v1::JobSpec AsRequested(v1::JobSpec spec) {
-  if (!spec.has_pacs()) return spec;
-  auto& inputs = *spec.mutable_inputs();
-  // They were appended.
-  inputs.erase(std::ranges::find(inputs, "image", &v1::Input::role), inputs.end());
   return spec;
 }
 

@@ -32,8 +32,6 @@ bool IsUid(std::string_view text);
 
 /// The spec with the outputs that a peer is sent. Throws a Refusal for a bad `spec.pacs()`.
 v1::JobSpec WithPacsDefaults(v1::JobSpec spec, const PacsRoutes& routes);
-/// A stored spec without the inputs that were fetched for it.
-v1::JobSpec AsRequested(v1::JobSpec spec);
 
 /// Sets `job.pacs()`, if the job has an origin.
 void DescribePacs(Database& database, v1::Job& job);

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <future>
+
 #include "base/error.h"
 
 namespace tomoseg {
@@ -60,9 +62,15 @@ void Upload::Append(std::span<const std::byte> bytes) {
 
 SealedFile Upload::Seal() {
   file_.Sync();
+  SealedFile sealed = SealUnsynced();
+  sealed.is_synced = true;
+  return sealed;
+}
+
+SealedFile Upload::SealUnsynced() {
   // A request may have thousands of temporary uploads, and nobody else knows their names.
   if (kind_ == Kind::kTemporary) file_ = {};
-  return {path_, hash_.Finish(), size_};
+  return {path_, hash_.Finish(), size_, /*is_synced=*/false};
 }
 
 void Upload::Drop() {
@@ -100,8 +108,18 @@ int64_t Blobs::TotalBytes() {
 }
 
 void Blobs::Keep(const std::string& owner, const SealedFile& file) {
+  // A power cut can leave an unsynced file torn under its new name, which is harmless only while no
+  // row vouches for that name.
+  std::future<void> content;
+  if (!file.is_synced) {
+    content = std::async(std::launch::async, [opened = File(file.path)] { opened.Sync(); });
+    if (!database_.Query("SELECT 1 FROM blobs WHERE digest = ?1", {file.digest}).empty()) {
+      content.get();
+    }
+  }
   fs::rename(file.path, blobs_ / file.digest);
   File(blobs_).Sync();
+  if (content.valid()) content.get();
   database_.Query(
       "INSERT INTO blobs (digest, owner, size, used_at) VALUES (?1, ?2, ?3, ?4) "
       "ON CONFLICT (digest, owner) DO UPDATE SET used_at = excluded.used_at",

@@ -12,11 +12,12 @@
 
 namespace tomoseg {
 
-/// A finished file on disk that is not yet a blob.
+/// A finished file that is not yet a blob.
 struct SealedFile {
   std::filesystem::path path;
   std::string digest;
   int64_t size = 0;
+  bool is_synced = true;
 
   static SealedFile From(const std::filesystem::path& path);
 };
@@ -34,6 +35,9 @@ class Upload {
   void Append(std::span<const std::byte> bytes);
   /// The result is valid while this lives.
   SealedFile Seal();
+  /// Leaves the wait for the disk to Blobs::Keep, which has to wait anyway. For small files, since
+  /// that holds up other writers.
+  SealedFile SealUnsynced();
   void Drop();
 
  private:
@@ -61,7 +65,7 @@ class Blobs {
 
   // These run within a transaction, which keeps the files in step with the table.
 
-  /// Moves the file into the store.
+  /// Moves the file into the store, where it is on disk when this returns.
   void Keep(const std::string& owner, const SealedFile& file);
   /// Removes the blob unless one of the owner's jobs refers to it.
   void Release(const std::string& owner, const std::string& digest);

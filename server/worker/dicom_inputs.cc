@@ -5,7 +5,9 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "engine/dicom/signature.h"
 #include "engine/dicom/upload.h"
+#include "server/jobs/dicom_study.h"
 
 namespace tomoseg {
 namespace {
@@ -69,6 +71,19 @@ std::unique_ptr<VolumeSource> OpenDicomLabels(Task& task, const std::string& rol
   // The other choices are about the image.
   const DicomOptions options{.segments = OptionsOf(task).segments};
   return Keep(task, Upload(task, role).OpenSegmentation(options, series ? &*series : nullptr));
+}
+
+std::optional<v1::Study> StudyOfImage(const Task& task) {
+  if (const auto series = SeriesOf(task)) {
+    return StudyOf(dicom::DicomFile(series->first_file).dataset());
+  }
+  if (!task.inputs.contains("image")) return std::nullopt;
+  for (const InputFile& file : task.inputs.at("image")) {
+    if (dicom::SignatureOf(file.path) != dicom::Signature::kDicom) continue;
+    v1::Study study = StudyOf(dicom::DicomFile(file.path).dataset());
+    if (!study.uid().empty()) return study;
+  }
+  return std::nullopt;
 }
 
 std::optional<SourceSlices> SeriesOf(const Task& task) {

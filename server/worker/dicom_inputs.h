@@ -21,6 +21,9 @@ SourceSlices OpenReference(Task& task);
 /// The SEG among the files of `role`, on the grid of the job's series if it has one.
 std::unique_ptr<VolumeSource> OpenDicomLabels(Task& task, const std::string& role);
 
+/// That of the job's series or, until there is one, of the first loose instance in "image".
+std::optional<v1::Study> StudyOfImage(const Task& task);
+
 // In any stage:
 
 /// Nothing if the job's image is not DICOM.

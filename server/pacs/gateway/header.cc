@@ -9,6 +9,7 @@
 #include "engine/dicom/instance.h"
 #include "engine/dicom/own_objects.h"
 #include "engine/dicom/series.h"
+#include "server/jobs/dicom_study.h"
 
 namespace tomoseg::pacs {
 
@@ -25,8 +26,7 @@ Header ReadHeader(const std::filesystem::path& path) {
   Arrival& arrival = header.arrival;
   arrival.series_uid = instance.series_uid;
   arrival.sop_instance_uid = instance.sop_instance_uid;
-  arrival.study.set_uid(dataset.Utf8(DCM_StudyInstanceUID));
-  arrival.study.set_accession_number(dataset.Utf8(DCM_AccessionNumber));
+  arrival.study = StudyOf(dataset);
   arrival.traits = {instance.modality, instance.description,
                     std::max<int64_t>(std::ssize(instance.frames), 1)};
   for (const dicom::Frame& frame : instance.frames) {

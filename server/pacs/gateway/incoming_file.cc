@@ -5,6 +5,7 @@
 
 #include <array>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 
@@ -50,6 +51,11 @@ IncomingFile::IncomingFile(Association& association, const Message& request, Blo
                                    &data_context, &stream, nullptr, nullptr));
   if (data_context != request.context) throw PeerError("a dataset came in another context");
   flush();
+}
+
+SealedFile IncomingFile::Seal() {
+  const bool is_small = std::cmp_less(upload_->size(), 4 * kBufferBytes);
+  return is_small ? upload_->SealUnsynced() : upload_->Seal();
 }
 
 offile_off_t IncomingFile::write(const void* bytes, offile_off_t count) {

@@ -24,8 +24,7 @@ class IncomingFile final : private DcmConsumer {
   const std::filesystem::path& path() const { return path_; }
   /// Why it was not kept, or empty. The file then has only the beginning, if that.
   const std::string& shortage() const { return shortage_; }
-  /// Returns once it is on disk.
-  SealedFile Seal() { return upload_->Seal(); }
+  SealedFile Seal();
 
  private:
   OFBool good() const override { return OFTrue; }
