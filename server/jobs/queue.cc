@@ -136,15 +136,14 @@ bool Queue::KeepPart(const Lease& lease, int64_t time_point,
   return held;
 }
 
-std::map<int64_t, PartFiles> Queue::Parts(const Lease& lease) {
-  std::map<int64_t, PartFiles> parts;
-  for (const Row& row :
-       store_.database().Query("SELECT time_point, output_role, digest FROM blob_uses "
-                               "WHERE job = ?1 AND time_point IS NOT NULL",
-                               {lease.job_id})) {
-    parts[row[0].Int()][row[1].Text()] = store_.blobs().Path(lease.owner, row[2].Text());
+std::map<std::string, std::filesystem::path> Queue::Part(const Lease& lease, int64_t time_point) {
+  std::map<std::string, std::filesystem::path> files;
+  for (const Row& row : store_.database().Query(
+           "SELECT output_role, digest FROM blob_uses WHERE job = ?1 AND time_point = ?2",
+           {lease.job_id, time_point})) {
+    files[row[0].Text()] = store_.blobs().Path(lease.owner, row[1].Text());
   }
-  return parts;
+  return files;
 }
 
 void Queue::Succeed(const Lease& lease, const std::map<std::string, SealedFile>& outputs_by_role,

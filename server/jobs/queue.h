@@ -27,9 +27,6 @@ struct Lease {
   std::string earlier_job;
 };
 
-/// The files of one time point of a result, by role. Clients see those of the role "labels".
-using PartFiles = std::map<std::string, std::filesystem::path>;
-
 struct QueueOptions {
   /// A worker that does not renew its lease for this long is taken for dead.
   double lease_s = 30;
@@ -55,8 +52,8 @@ class Queue {
   /// has ended.
   bool KeepPart(const Lease& lease, int64_t time_point,
                 const std::map<std::string, SealedFile>& files_by_role);
-  /// Those that this or any earlier lease has kept, by time point.
-  std::map<int64_t, PartFiles> Parts(const Lease& lease);
+  /// What this or any earlier lease has kept, if anything, by role.
+  std::map<std::string, std::filesystem::path> Part(const Lease& lease, int64_t time_point);
 
   /// Each of these three ends the lease. `Advance` queues the next stage. `Succeed` keeps the
   /// folder `cache`, if there is one.

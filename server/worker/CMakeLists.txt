@@ -1,17 +1,31 @@
 tomoseg_program(
   tomoseg-worker
-  SOURCES convert.cc
+  SOURCES cache.cc
+          convert.cc
           dicom_inputs.cc
           dicom_outputs.cc
           example.cc
+          given_labels.cc
           inputs.cc
           inspect.cc
+          label_settings.cc
+          label_writer.cc
           main.cc
+          parts.cc
+          preview.cc
+          refine.cc
           results.cc
           scratch.cc
+          seed_input.cc
           seeded.cc
+          seeded_method.cc
+          seeded_volume.cc
+          seeded_walks.cc
           segments.cc
+          series.cc
+          shapes.cc
           task.cc
+          track.cc
           vertebrae.cc
           worker.cc
-  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_dicom tomoseg_cpu tomoseg_gpu)
+  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_cleanup tomoseg_dicom tomoseg_cpu tomoseg_gpu)

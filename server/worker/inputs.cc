@@ -14,13 +14,27 @@ namespace {
 
 /// A slab is at least one plane, so this bounds the memory for reading.
 constexpr int64_t kMaxPlaneVoxels = int64_t{1} << 28;
+/// In all time points together.
+constexpr int64_t kMaxSeriesVoxels = int64_t{1} << 36;
 
 void CheckSize(const Shape& shape) {
-  if (shape.Count() <= kMaxWalkVoxels && shape.Stride(2) <= kMaxPlaneVoxels) return;
+  if (shape.Count() <= kMaxSeriesVoxels && shape.Stride(kTimeAxis) <= kMaxWalkVoxels &&
+      shape.Stride(2) <= kMaxPlaneVoxels) {
+    return;
+  }
   throw Refusal(
       Refusal::Kind::kTooLarge,
-      fmt::format("the volume is too large at {}: the limits are {} voxels, and {} in a plane",
-                  ToString(shape), kMaxWalkVoxels, kMaxPlaneVoxels));
+      fmt::format("the volume is too large at {}: the limits are {} voxels, {} in a plane and "
+                  "{} in all time points",
+                  ToString(shape), kMaxWalkVoxels, kMaxPlaneVoxels, kMaxSeriesVoxels));
+}
+
+void CheckDisk(const Task& task, const VolumeInfo& image) {
+  const auto room = static_cast<int64_t>(std::filesystem::space(task.scratch.Path("")).available);
+  if (image.Bytes() <= room) return;
+  throw Refusal(Refusal::Kind::kTooLarge,
+                fmt::format("decoding it needs {:.3g} GB of disk, and the server has {:.3g} GB",
+                            image.Bytes() / 1e9, room / 1e9));
 }
 
 std::unique_ptr<VolumeSource> OpenImageFile(Task& task) {
@@ -64,6 +78,15 @@ std::unique_ptr<VolumeSource> OpenImage(Task& task) {
   return source;
 }
 
+void CheckHeldWhole(const Shape& image) {
+  if (image.Count() <= kMaxWalkVoxels) return;
+  throw Refusal(Refusal::Kind::kTooLarge,
+                fmt::format("at {} it is too large for walks through time, whose limit is {} "
+                            "voxels: --method auto takes one time point at a time",
+                            ToString(image), kMaxWalkVoxels),
+                "image");
+}
+
 SavedVolume DecodeImage(Task& task, VolumeSource& source, const Progress& progress) {
   const VolumeInfo& info = source.info();
   if (info.geometry.known == Geometry::Known::kNothing) {
@@ -71,6 +94,8 @@ SavedVolume DecodeImage(Task& task, VolumeSource& source, const Progress& progre
   }
   Concerning("image", [&] {
     CheckWritable(task.format(), info);
+    if (task.scratch.Has("image")) return;
+    CheckDisk(task, info);
     task.scratch.SaveVolume("image", source, [&](int64_t first_voxel, const VolumeView& slab) {
       CheckFinite(slab, first_voxel, info.shape);
       progress.Report(static_cast<double>(first_voxel) / info.shape.Count());

@@ -18,7 +18,10 @@ std::unique_ptr<VolumeSource> OpenVolumeFile(Task& task, const std::string& role
 /// Refuses a job whose DICOM results it cannot have.
 std::unique_ptr<VolumeSource> OpenImage(Task& task);
 
-/// Saves `source` as "image" in the scratch folder, and checks its voxels.
+/// Refuses an image whose time points are too many to be segmented together.
+void CheckHeldWhole(const Shape& image);
+
+/// Saves `source` as "image" in the scratch folder, unless that is there, and checks its voxels.
 SavedVolume DecodeImage(Task& task, VolumeSource& source, const Progress& progress);
 
 void Describe(const VolumeInfo& info, v1::VolumeFacts& facts);

@@ -23,6 +23,8 @@ struct Segmentation {
 };
 
 extern const Segmentation kSeeded;
+extern const Segmentation kRefine;
+extern const Segmentation kTrack;
 extern const Segmentation kVertebrae;
 
 }  // namespace tomoseg

@@ -1,53 +1,56 @@
 #include "server/worker/results.h"
 
-#include <algorithm>
+#include <numeric>
 #include <vector>
 
-#include "engine/io/png.h"
-#include "engine/ops/preview.h"
 #include "server/worker/dicom_inputs.h"
 #include "server/worker/dicom_outputs.h"
+#include "server/worker/label_writer.h"
+#include "server/worker/preview.h"
 
 namespace tomoseg {
 namespace {
 
-void WriteAsBytes(Task& task, const std::string& role, const VolumeView& labels) {
-  constexpr int64_t kSlabVoxels = 1 << 20;
-  VolumeWriter writer(task.AddOutput(role), task.format(),
-                      {labels.shape, labels.geometry, VoxelType::kUint8});
-  const std::span all(static_cast<const Label*>(labels.data), labels.shape.Count());
-  std::vector<uint8_t> slab;
-  for (int64_t first = 0; first < std::ssize(all); first += kSlabVoxels) {
-    task.progress.Report(static_cast<double>(first) / all.size());
-    const auto part = all.subspan(first, std::min(kSlabVoxels, std::ssize(all) - first));
-    slab.assign(part.begin(), part.end());
-    writer.Write(std::as_bytes(std::span(slab)));
-  }
-  writer.Finish();
+double Mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / values.size();
 }
 
 }  // namespace
 
-LabelCensus WriteLabels(Task& task, const std::string& role, const VolumeView& labels,
-                        GreyRange window) {
-  LabelCensus census = CountLabels(labels);
+void DescribeLabels(Task& task, const std::map<Label, int64_t>& voxels_by_label,
+                    const Geometry& geometry) {
+  std::map<Label, std::vector<double>> estimates;
+  for (const v1::LabelFacts& facts : task.report.labels()) {
+    estimates[facts.label()].push_back(facts.estimated_dice());
+  }
+  task.report.clear_labels();
+  std::vector<double> means;
   const std::map<Label, Segment> given = GivenSegments(task);
-  for (const auto& [label, voxels] : census.by_label) {
+  for (const auto& [label, voxels] : voxels_by_label) {
     v1::LabelFacts& facts = *task.report.add_labels();
     facts.set_label(label);
     facts.set_voxels(voxels);
     if (given.contains(label)) facts.set_name(given.at(label).name);
-    if (labels.geometry.known != Geometry::Known::kNothing) {
-      facts.set_volume_mm3(voxels * labels.geometry.VoxelVolumeMm3());
+    if (geometry.known != Geometry::Known::kNothing) {
+      facts.set_volume_mm3(voxels * geometry.VoxelVolumeMm3());
     }
+    if (!estimates.contains(label)) continue;
+    facts.set_estimated_dice(Mean(estimates[label]));
+    means.push_back(facts.estimated_dice());
   }
+  if (!means.empty()) task.report.set_estimated_dice(Mean(means));
+}
+
+LabelCensus WriteLabels(Task& task, const std::string& role, const VolumeView& labels,
+                        GreyRange window) {
+  LabelCensus census = CountLabels(labels);
+  DescribeLabels(task, census.by_label, labels.geometry);
   EncodeDicomResults(task, role, labels, window);
   if (task.spec.format() == v1::FORMAT_DICOM) return census;
-  if (census.by_label.empty() || census.by_label.rbegin()->first <= UINT8_MAX) {
-    WriteAsBytes(task, role, labels);
-  } else {
-    task.WriteOutput(role, labels);
-  }
+  const bool as_bytes = census.by_label.empty() || census.by_label.rbegin()->first <= UINT8_MAX;
+  LabelWriter writer(task.AddOutput(role), task.format(), labels, as_bytes);
+  writer.Write(labels, task.progress);
+  writer.Finish();
   return census;
 }
 
@@ -58,7 +61,7 @@ void EncodeLabels(Task& task, std::optional<GreyRange> window) {
   if (task.spec.preview()) {
     const SavedVolume image = task.scratch.OpenVolume("image");
     if (!window) window = TypicalRange(*image);
-    WritePng(task.AddOutput("preview"), DrawPreview(*image, *window, labels, census));
+    WritePreview(task, *image, *window, labels, census);
   }
 }
 

@@ -1,102 +1,175 @@
+// Seeded jobs and their corrections, which are seeded jobs with an earlier cache to draw on.
+
 #include <fmt/format.h>
 
-#include <map>
-#include <optional>
+#include <algorithm>
 
 #include "base/error.h"
-#include "engine/seeds/seeding.h"
+#include "base/sha256.h"
+#include "engine/core/time_points.h"
+#include "server/worker/cache.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
 #include "server/worker/results.h"
+#include "server/worker/seed_input.h"
+#include "server/worker/seeded_volume.h"
+#include "server/worker/series.h"
+#include "server/worker/shapes.h"
 
 namespace tomoseg {
 namespace {
 
-MemoryNeed WalkNeed(const v1::SeededSpec& spec, const VolumeInfo& image, int64_t seeds) {
-  const int64_t walks = WalkMemoryBytes(image, seeds, spec.uncertainty());
-  const int64_t result =
-      image.shape.Count() * (sizeof(Label) + (spec.uncertainty() ? sizeof(float) : 0));
-  return {walks, image.Bytes() + result + seeds * int64_t{sizeof(Seed)}, walks};
+namespace fs = std::filesystem;
+
+/// Whether seeded time points are segmented by themselves, and the others tracked. Only walks
+/// through time can use a time point that is declared background.
+bool IsSeries(const v1::SeededSpec& spec, const Shape& image) {
+  return image[kTimeAxis] > 1 && spec.method() != v1::SeededSpec::METHOD_WALKS &&
+         std::ranges::count(spec.background_slices(), v1::AXIS_T, &v1::Slice::axis) == 0;
 }
 
-SeedOptions ToSeedOptions(const v1::SeededSpec& spec) {
-  SeedOptions options{.axes = {spec.axes().begin(), spec.axes().end()}};
-  if (spec.seeds_as() == v1::SeededSpec::SEEDS_AS_SLICES) options.kind = SeedKind::kSlices;
-  if (spec.seeds_as() == v1::SeededSpec::SEEDS_AS_SCRIBBLES) options.kind = SeedKind::kScribbles;
-  for (const v1::Slice& slice : spec.background_slices()) {
-    options.background_slices.push_back({slice.axis(), spec.time_point(), slice.index()});
-  }
-  return options;
+LabelSettings SettingsOf(const v1::SeededSpec& spec, const VolumeInfo& image) {
+  return {spec, IsSeries(spec, image.shape) ? OneTimePoint(image) : image};
 }
 
-void ReportChoices(Task& task, const Shape& shape, const Seeding& seeding,
-                   const WalkOptions& options) {
-  v1::Parameters& parameters = *task.report.mutable_parameters();
-  parameters.set_method("walks");
-  parameters.set_walks(options.walks);
-  parameters.set_steps(options.steps);
-  parameters.set_record_every(options.record_every);
-  parameters.set_seeds(seeding.seeds.size());
-  parameters.set_seeds_as(seeding.kind == SeedKind::kSlices ? "slices" : "scribbles");
-  std::map<char, int> slices_by_axis;
-  for (const Slice& slice : seeding.slices) {
-    ++slices_by_axis[kAxisNames[slice.axis]];
-    const bool timed = shape.Rank() == kMaxAxes && slice.axis != kTimeAxis;
-    parameters.add_seeded_slices(fmt::format("{}:{}{}", kAxisNames[slice.axis], slice.index,
-                                             timed ? fmt::format("@{}", slice.time) : ""));
+/// Each time point belongs to the nearest that is seeded, or to the earlier of two.
+std::vector<Run> RunsAround(const std::vector<int64_t>& seeded, int64_t count) {
+  std::vector<Run> runs;
+  for (const int64_t time : seeded) {
+    if (!runs.empty()) runs.back().last = (runs.back().start + time) / 2;
+    runs.push_back({time, runs.empty() ? 0 : runs.back().last + 1, count - 1});
+  }
+  return runs;
+}
+
+std::vector<Run> RunsIn(const Task& task, const Scratch& cache) {
+  return RunsAround(cache.LoadList<int64_t>("times"),
+                    task.scratch.InfoOf("image").shape[kTimeAxis]);
+}
+
+/// Finds the time points that the earlier job tracked from a start that has not changed.
+class EarlierTracks {
+ public:
+  explicit EarlierTracks(const Task& task) : task_(task), cache_(EarlierCache(task)) {
+    if (cache_) runs_ = RunsIn(task, *cache_);
   }
 
-  if (task.spec.seeded().seeds_as() != v1::SeededSpec::SEEDS_AS_AUTO) return;
-  std::vector<std::string> counts;
-  counts.reserve(slices_by_axis.size());
-  for (const auto& [axis, count] : slices_by_axis) {
-    counts.push_back(fmt::format("{} along {}", count, axis));
+  std::optional<fs::path> operator()(const Run& run, int64_t time) const {
+    const auto same = std::ranges::find(runs_, run.start, &Run::start);
+    if (!cache_ || same == runs_.end() || !same->Contains(time) || !IsAdopted(task_, run.start)) {
+      return std::nullopt;
+    }
+    return cache_->OfTimePoint(time).Path("tracked");
   }
-  task.Note(seeding.kind == SeedKind::kScribbles
-                ? "the seeds were taken as scribbles, around which 0 is unknown"
-                : fmt::format("the seeds were taken as whole slices ({}), in which 0 is background",
-                              fmt::join(counts, ", ")));
+
+ private:
+  const Task& task_;
+  std::optional<Scratch> cache_;
+  std::vector<Run> runs_;
+};
+
+/// Takes the decoded image from the earlier job if it can, and leaves it for the next.
+void DecodeImageOnce(Task& task, VolumeSource& source, const Progress& progress) {
+  if (const auto earlier = EarlierCache(task); earlier && earlier->Has("image")) {
+    task.scratch.LinkVolume("image", *earlier, "image");
+  }
+  DecodeImage(task, source, progress);
+  if (source.info().Bytes() <= task.capacity.cache_bytes / 2) {
+    CacheOf(task).LinkVolume("image", task.scratch, "image");
+  }
 }
 
 Lane Decode(Task& task) {
   const v1::SeededSpec& spec = task.spec.seeded();
-  const auto image_source = OpenImage(task);
-  task.Route(WalkNeed(spec, image_source->info(), 0));  // Refuses early, from the header alone.
-  const auto seed_source = OpenVolumeFile(task, "seeds");
-  const SavedVolume image = DecodeImage(task, *image_source, task.progress.Part(0, 0.7));
+  const auto image = OpenImage(task);
+  const Shape shape = image->info().shape;
+  const bool is_series = IsSeries(spec, shape);
+  is_series ? CheckSeries(shape) : CheckHeldWhole(shape);
+  if (spec.has_shapes() && !spec.refine() && !is_series) {
+    throw Refusal("--k, --alpha and --radius are for active shapes: add --refine");
+  }
+  const LabelSettings settings = SettingsOf(spec, image->info());
+  settings.Describe(*task.report.mutable_parameters());
+  const auto route = [&](int64_t seed_count) {
+    const MemoryNeed need = SeededVolumeNeed(spec, settings, seed_count);
+    return task.Route(is_series ? Max(need, settings.Around(TrackingNeed(settings.window().info())))
+                                : need);
+  };
+  route(0);  // Refuses early, from the header alone.
 
-  const Seeding seeding = Concerning("seeds", [&] {
-    const auto time_point = spec.has_time_point() ? std::optional(spec.time_point()) : std::nullopt;
-    const PlacedMarks placed = PlaceMarks(*seed_source, *image, time_point);
-    for (const std::string& note : placed.notes) task.Note(note);
-    task.progress.Report(0.85);
-    return InterpretMarks(*image, placed, ToSeedOptions(spec));
-  });
-  const WalkOptions options = CompleteWalkOptions({.walks = static_cast<int>(spec.walks()),
-                                                   .steps = static_cast<int>(spec.steps()),
-                                                   .uncertainty = spec.uncertainty()},
-                                                  *image, seeding);
-  ReportChoices(task, image->shape, seeding, options);
-  task.scratch.SaveArray("seeds", std::span(seeding.seeds));
-  task.scratch.Save("options", options);
-  return task.Route(WalkNeed(spec, *image, seeding.seeds.size()));
+  const auto seeds = OpenVolumeFile(task, "seeds");
+  StartCache(task);
+  DecodeImageOnce(task, *image, task.progress.Part(0, 0.7));
+  const DecodedSeeds decoded = DecodeSeeds(task, *seeds, settings, task.progress.Part(0.7, 1));
+  if (const int64_t tracked = shape[kTimeAxis] - std::ssize(decoded.times);
+      is_series && tracked > 0) {
+    task.Note(
+        fmt::format("{} of {} time points have no seeds, and were tracked from the nearest "
+                    "that has{}",
+                    tracked, shape[kTimeAxis],
+                    spec.uncertainty() ? "; their uncertainty is 1 throughout" : ""));
+  }
+  return route(decoded.most_seeds);
 }
 
 void Segment(Task& task, Engine& engine) {
-  const SavedVolume image = task.scratch.OpenVolume("image");
-  const auto seeds = task.scratch.OpenArray<Seed>("seeds");
-  const auto options = task.scratch.Load<WalkOptions>("options");
-  const WalkResult result =
-      TimeEngine(task, [&] { return engine.Walk(*image, *seeds, options, task.progress); });
-  task.scratch.SaveVolume("labels", result.labels.View());
-  if (result.uncertainty) task.scratch.SaveVolume("uncertainty", result.uncertainty->View());
+  const v1::SeededSpec& spec = task.spec.seeded();
+  const VolumeInfo whole = task.scratch.InfoOf("image");
+  const LabelSettings settings = SettingsOf(spec, whole);
+  const Scratch cache = CacheOf(task);
+  if (!IsSeries(spec, whole.shape)) {
+    const v1::Report facts = SegmentSeededVolume(
+        task, engine, settings, *task.scratch.OpenVolume("image"), 0, task.progress);
+    task.report.MergeFrom(facts);
+    return task.scratch.LinkVolume("labels", cache.OfTimePoint(0), "labels");
+  }
+  const auto segment = [&](int64_t time, const Progress& progress) {
+    const v1::Report facts = SegmentSeededVolume(
+        task, engine, settings, *task.scratch.OpenTimePoint("image", time), time, progress);
+    // These go with the part, so that they too outlast the worker.
+    const std::string name = RandomId();
+    PartFiles others = {{"facts", task.scratch.Path(name + ".facts")}};
+    task.scratch.SaveText(name + ".facts", facts.SerializeAsString());
+    if (spec.uncertainty()) {
+      task.scratch.Link(name, cache.OfTimePoint(time), "uncertainty");
+      others["uncertainty"] = task.scratch.Path(name);
+    }
+    KeepTimePoint(task, time, *cache.OfTimePoint(time).OpenVolume("labels"), others);
+  };
+  SegmentSeries(task, engine, settings, {RunsIn(task, cache), segment, EarlierTracks(task)});
+}
+
+/// Gathers the seeded time points' facts in the report, and the tracked ones' labels in the cache.
+void GatherSeries(Task& task, const std::vector<Run>& runs) {
+  const EarlierTracks earlier(task);
+  double recomputed = 0;
+  for (const Run& run : runs) {
+    v1::Report facts;
+    facts.ParseFromString(std::string(MappedFile(task.parts[run.start].at("facts")).text()));
+    recomputed += facts.correction().recomputed_share();
+    for (const std::string& note : facts.notes()) task.Note(note);
+    facts.clear_notes();
+    task.report.MergeFrom(facts);
+    run.ForEachStep([&](int64_t /*from*/, int64_t time) {
+      CacheOf(task).OfTimePoint(time).Link("tracked", task.parts[time].at("labels"));
+      if (!earlier(run, time)) ++recomputed;
+    });
+  }
+  if (task.earlier_job.empty()) return;
+  task.report.mutable_correction()->set_recomputed_share(recomputed / (runs.back().last + 1));
 }
 
 void Encode(Task& task) {
-  EncodeLabels(task);
-  if (task.spec.seeded().uncertainty()) {
-    task.WriteOutput("uncertainty", *task.scratch.OpenVolume("uncertainty"));
+  const bool uncertainty = task.spec.seeded().uncertainty();
+  if (task.scratch.Has("labels")) {
+    EncodeLabels(task);
+    if (!uncertainty) return;
+    return task.WriteOutput("uncertainty", *CacheOf(task).OfTimePoint(0).OpenVolume("uncertainty"));
   }
+  const std::vector<Run> runs = RunsIn(task, CacheOf(task));
+  GatherSeries(task, runs);
+  EncodeSeries(task, runs.front().start);
+  if (uncertainty) EncodeSeriesMap(task, "uncertainty", 1);
 }
 
 }  // namespace

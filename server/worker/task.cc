@@ -2,19 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace tomoseg {
 namespace {
 
-[[noreturn]] void RefuseMemory(const char* kind, int64_t need, int64_t have) {
+[[noreturn]] void RefuseMemory(const char* kind, int64_t need, int64_t have,
+                               const std::string& role = "image") {
   throw Refusal(Refusal::Kind::kTooLarge,
                 fmt::format("segmenting it needs {:.3g} GB of {}, and the server allows {:.3g} GB",
                             need / 1e9, kind, have / 1e9),
-                "image");
+                role);
 }
 
 }  // namespace
+
+MemoryNeed Max(const MemoryNeed& a, const MemoryNeed& b) {
+  return {std::max(a.cpu_bytes, b.cpu_bytes), std::max(a.gpu_host_bytes, b.gpu_host_bytes),
+          std::max(a.gpu_bytes, b.gpu_bytes)};
+}
+
+void AddNote(v1::Report& report, const std::string& sentence) {
+  if (std::ranges::count(report.notes(), sentence) == 0) report.add_notes(sentence);
+}
+
+void Task::CheckHostMemory(int64_t bytes, const std::string& role) const {
+  if (bytes > capacity.host_bytes) RefuseMemory("memory", bytes, capacity.host_bytes, role);
+}
 
 Lane Task::Route(const MemoryNeed& need) const {
   const bool fits_gpu =
@@ -29,9 +45,7 @@ Lane Task::Route(const MemoryNeed& need) const {
     }
     RefuseMemory("memory", need.gpu_host_bytes, capacity.host_bytes);
   }
-  if (need.cpu_bytes > capacity.host_bytes) {
-    RefuseMemory("memory", need.cpu_bytes, capacity.host_bytes);
-  }
+  CheckHostMemory(need.cpu_bytes, "image");
   return Lane::kCpu;
 }
 

@@ -10,6 +10,7 @@
 #include "engine/io/volume_file.h"
 #include "server/jobs/event.h"
 #include "server/jobs/worker_link.h"
+#include "server/worker/parts.h"
 #include "server/worker/scratch.h"
 
 namespace tomoseg {
@@ -21,7 +22,23 @@ struct MemoryNeed {
   /// Of the host and the GPU, when it runs on one.
   int64_t gpu_host_bytes = 0;
   int64_t gpu_bytes = 0;
+
+  /// With `bytes` more that stay on the host.
+  MemoryNeed WithHost(int64_t bytes) const {
+    return {cpu_bytes + bytes, gpu_host_bytes + bytes, gpu_bytes};
+  }
 };
+
+/// For one method after the other.
+MemoryNeed Max(const MemoryNeed& a, const MemoryNeed& b);
+
+/// The progress of one of `count` equal steps.
+inline Progress ShareOf(const Progress& progress, int64_t step, int64_t count) {
+  return progress.Part(static_cast<double>(step) / count, static_cast<double>(step + 1) / count);
+}
+
+/// Unless the report has the same note already.
+void AddNote(v1::Report& report, const std::string& sentence);
 
 /// One stage of one job, with all that it may read and write.
 struct Task {
@@ -31,10 +48,15 @@ struct Task {
   Scratch scratch;
   Capacity capacity;
   Progress progress;
+  Parts parts;
+  /// The job that this one corrects, if any.
+  std::string earlier_job;
   std::map<std::string, std::filesystem::path> outputs;
 
   /// The lane that will segment. Throws a Refusal if the job fits none that it may use.
   Lane Route(const MemoryNeed& need) const;
+  /// Throws a Refusal if the input `role` needs more memory than a job may have.
+  void CheckHostMemory(int64_t bytes, const std::string& role) const;
 
   FileFormat format() const;
   /// The path to write an output to.
@@ -42,7 +64,7 @@ struct Task {
   /// Adds an output in the job's format.
   void WriteOutput(const std::string& role, const VolumeView& volume);
 
-  void Note(const std::string& sentence) { report.add_notes(sentence); }
+  void Note(const std::string& sentence) { AddNote(report, sentence); }
 };
 
 }  // namespace tomoseg

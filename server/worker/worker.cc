@@ -9,6 +9,7 @@
 #include "gpu/devices.h"
 #include "gpu/engine.h"
 #include "server/jobs/errors.h"
+#include "server/worker/cache.h"
 #include "server/worker/heartbeat.h"
 #include "server/worker/kinds.h"
 
@@ -32,7 +33,7 @@ bool AwaitWork() {
 Worker::Worker(WorkerOptions options)
     : options_(std::move(options)),
       store_(options_.data_folder, Database::Durability::kRelaxed),
-      queue_(store_, {}, Tell) {
+      queue_(store_, {.max_cache_bytes = options_.capacity.cache_bytes}, Tell) {
   if (options_.lane == Lane::kCpu) engine_ = MakeCpuEngine();
   if (options_.lane == Lane::kCuda) engine_ = MakeCudaEngine(options_.gpu);
 }
@@ -55,6 +56,7 @@ void Worker::ReportGpuMemory() const {
 
 void Worker::Work(Lease& lease) {
   try {
+    const std::filesystem::path folder = store_.scratch() / lease.job_id;
     std::optional<Lane> next;
     std::map<std::string, SealedFile> outputs;
     {
@@ -66,12 +68,15 @@ void Worker::Work(Lease& lease) {
           return true;  // The work itself will meet the same fault, and report it.
         }
       });
-      const std::filesystem::path folder = store_.scratch() / lease.job_id;
-      Task task{lease.spec,      lease.report,      {},
-                Scratch(folder), options_.capacity, heartbeat.progress()};
+      Task task{lease.spec,           lease.report,      {},
+                Scratch(folder),      options_.capacity, heartbeat.progress(),
+                Parts(queue_, lease), lease.earlier_job};
       if (lease.stage == v1::Job::STAGE_DECODE) {
         store_.RemoveScratch(lease.job_id);
         std::filesystem::create_directory(folder);
+        if (!lease.earlier_job.empty()) {
+          store_.caches().Borrow(lease.earlier_job, folder / kEarlierCacheFolder);
+        }
         for (const v1::Input& input : lease.spec.inputs()) {
           task.inputs[input.role()].push_back(
               {input.name(), store_.blobs().Path(lease.owner, input.digest())});
@@ -80,7 +85,8 @@ void Worker::Work(Lease& lease) {
       next = RunStage(lease.stage, task);
       for (const auto& [role, path] : task.outputs) outputs[role] = SealedFile::From(path);
     }
-    next ? queue_.Advance(lease, *next) : queue_.Succeed(lease, outputs);
+    const auto cache = options_.capacity.cache_bytes > 0 ? folder / kCacheFolder : "";
+    next ? queue_.Advance(lease, *next) : queue_.Succeed(lease, outputs, cache);
   } catch (const Cancelled&) {
     return;
   } catch (const std::exception& exception) {
@@ -99,6 +105,12 @@ std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
     case v1::JobSpec::kSeeded:
       segmentation = &kSeeded;
       break;
+    case v1::JobSpec::kRefine:
+      segmentation = &kRefine;
+      break;
+    case v1::JobSpec::kTrack:
+      segmentation = &kTrack;
+      break;
     case v1::JobSpec::kVertebrae:
       segmentation = &kVertebrae;
       break;
@@ -111,9 +123,7 @@ std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
     case v1::JobSpec::kExample:
       MakeExample(task);
       return std::nullopt;
-    case v1::JobSpec::kRefine:
-    case v1::JobSpec::kTrack:
-    case v1::JobSpec::kCorrect:
+    case v1::JobSpec::kCorrect:  // It became a seeded job when it was accepted.
     case v1::JobSpec::KIND_NOT_SET:
       throw Refusal("the job is of a kind that this server does not know");
   }

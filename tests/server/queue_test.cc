@@ -124,7 +124,8 @@ TEST_F(QueueTest, PartsOutlastWorkersAndServersAndOnlyALeaseAddsThem) {
   queue_.Recover();
   const Lease fresh = Claim();
   EXPECT_FALSE(queue_.KeepPart(stale, 4, {{"labels", Seal("stale")}}));
-  EXPECT_THAT(queue_.Parts(fresh), ElementsAre(testing::Pair(5, testing::SizeIs(2))));
+  EXPECT_EQ(queue_.Part(fresh, 5).size(), 2);
+  EXPECT_TRUE(queue_.Part(fresh, 4).empty());
   EXPECT_TRUE(queue_.KeepPart(fresh, 4, {{"labels", Seal("four")}}));
   queue_.Succeed(fresh, {{"labels", Seal("all")}});
 

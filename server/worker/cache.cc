@@ -1,0 +1,33 @@
+#include "server/worker/cache.h"
+
+#include <fmt/format.h>
+
+#include <fstream>
+
+namespace tomoseg {
+namespace {
+
+/// A cache holds this program's own structures and is never synced to disk, so it is good only for
+/// the same program, and only until the machine stops.
+std::string Stamp() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  const std::filesystem::path program = "/proc/self/exe";
+  return fmt::format("{} {} {}", boot, file_size(program),
+                     last_write_time(program).time_since_epoch().count());
+}
+
+}  // namespace
+
+void StartCache(const Task& task) {
+  std::filesystem::create_directory(task.scratch.Path(kCacheFolder));
+  CacheOf(task).SaveText("stamp", Stamp());
+}
+
+std::optional<Scratch> EarlierCache(const Task& task) {
+  Scratch earlier = task.scratch.Folder(kEarlierCacheFolder);
+  if (!earlier.Has("stamp") || earlier.LoadText("stamp") != Stamp()) return std::nullopt;
+  return earlier;
+}
+
+}  // namespace tomoseg

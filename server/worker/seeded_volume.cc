@@ -1,0 +1,157 @@
+#include "server/worker/seeded_volume.h"
+
+#include "server/worker/cache.h"
+#include "server/worker/results.h"
+#include "server/worker/seeded_method.h"
+#include "server/worker/shapes.h"
+
+namespace tomoseg {
+namespace {
+
+/// Written last, so a volume that has it has all its other files.
+constexpr const char* kFacts = "facts";
+
+template <typename T>
+std::span<const T> VoxelsOf(const VolumeView& volume) {
+  return {static_cast<const T*>(volume.data), static_cast<size_t>(volume.shape.Count())};
+}
+
+/// For a volume in which every voxel is a seed.
+SeededSolution PaintSeeds(const SeededProblem& problem) {
+  const VolumeInfo& image = problem.image;
+  SeededSolution solution{Volume<Label>::Zeros(image.shape, image.geometry)};
+  for (const Seed seed : problem.seeding.seeds) solution.labels.voxels[seed.index] = seed.label;
+  if (problem.spec.uncertainty()) {
+    solution.uncertainty = Volume<float>::Zeros(image.shape, image.geometry);
+  }
+  solution.parameters.set_method("as drawn");
+  return solution;
+}
+
+SeededSolution Solve(Task& task, Engine& engine, SeededProblem problem, int64_t time,
+                     const Progress& progress) {
+  if (std::ssize(problem.seeding.seeds) == problem.image.shape.Count()) return PaintSeeds(problem);
+  const auto run = [&] {
+    return TimeEngine(task, [&] { return RunMethod(engine, problem, progress); });
+  };
+  const std::optional<Scratch> cache = EarlierCache(task);
+  if (!cache || !cache->OfTimePoint(time).Has(kFacts)) return run();
+
+  const Scratch earlier = cache->OfTimePoint(time);
+  const Seeding seeding = LoadSeeding(earlier);
+  const SavedVolume labels = earlier.OpenVolume("method_labels");
+  std::optional<SavedVolume> map;
+  if (earlier.Has("method_uncertainty")) map.emplace(earlier.OpenVolume("method_uncertainty"));
+  problem.earlier.emplace(EarlierRun{seeding, VoxelsOf<Label>(*labels),
+                                     map ? VoxelsOf<float>(**map) : std::span<const float>(),
+                                     earlier});
+  return run();
+}
+
+v1::Report FactsOf(const Task& task, const SeededSolution& solution, const Window& window,
+                   std::optional<int64_t> time) {
+  v1::Report facts;
+  *facts.mutable_parameters() = solution.parameters;
+  for (const auto& [label, dice] : solution.estimated_dice) {
+    v1::LabelFacts& estimate = *facts.add_labels();
+    estimate.set_label(label);
+    estimate.set_estimated_dice(dice);
+  }
+  for (const Slice& slice : solution.suggested_slices) {
+    v1::SuggestedSlice& suggested = *facts.add_suggested_slices();
+    suggested.set_axis(std::string(1, kAxisNames[slice.axis]));
+    suggested.set_index(window.Paste(slice).index);
+    if (time) suggested.set_time_point(*time);
+  }
+  for (const std::string& note : solution.notes) facts.add_notes(note);
+  if (!task.earlier_job.empty()) {
+    facts.mutable_correction()->set_recomputed_share(solution.recomputed_share);
+  }
+  return facts;
+}
+
+}  // namespace
+
+void SaveSeeding(const Task& task, int64_t time, const Seeding& seeding) {
+  const Scratch files = CacheOf(task).OfTimePoint(time);
+  files.Save("kind", seeding.kind);
+  files.SaveList("slices", seeding.slices);
+  files.SaveList("seeds", seeding.seeds);
+}
+
+Seeding LoadSeeding(const Scratch& files) {
+  return {files.Load<SeedKind>("kind"), files.LoadList<Slice>("slices"),
+          files.LoadList<Seed>("seeds")};
+}
+
+void AdoptResult(const Task& task, int64_t time, const Scratch& earlier) {
+  if (!earlier.Has(kFacts)) return;
+  if (task.spec.seeded().uncertainty() && !earlier.Has("uncertainty")) return;
+  CacheOf(task).OfTimePoint(time).LinkAll(earlier);
+  task.scratch.OfTimePoint(time).Create("adopted");
+}
+
+bool IsAdopted(const Task& task, int64_t time) {
+  return task.scratch.OfTimePoint(time).Has("adopted");
+}
+
+MemoryNeed SeededVolumeNeed(const v1::SeededSpec& spec, const LabelSettings& settings,
+                            int64_t seed_count) {
+  const VolumeInfo image = settings.window().info();
+  MemoryNeed need = MethodNeed(spec, image, seed_count);
+  if (spec.refine()) need = Max(need, RefiningNeed(image, seed_count));
+  need = settings.Around(need);
+  if (!spec.uncertainty() || settings.window().is_whole()) return need;
+  return need.WithHost(settings.window().whole().shape.Count() * int64_t{sizeof(float)});
+}
+
+v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& settings,
+                               const VolumeView& image, int64_t time, const Progress& progress) {
+  const Scratch files = CacheOf(task).OfTimePoint(time);
+  v1::Report facts;
+  if (IsAdopted(task, time)) {
+    facts.ParseFromString(files.LoadText(kFacts));
+    facts.clear_correction();
+    return facts;
+  }
+
+  const v1::SeededSpec& spec = task.spec.seeded();
+  const Window& window = settings.window();
+  const Window::View part = window.Cut(image);
+  const Seeding seeding = LoadSeeding(files);
+  const double method_share = spec.refine() ? 0.7 : 1;
+  SeededSolution solution =
+      Solve(task, engine, {spec, *part, seeding, files, task.capacity.cache_bytes}, time,
+            progress.Part(0, method_share));
+  const bool is_time_point = task.scratch.InfoOf("image").shape != image.shape;
+  facts = FactsOf(task, solution, window, is_time_point ? std::optional(time) : std::nullopt);
+
+  // What nothing changes after the method is saved once, under two names.
+  if (solution.uncertainty) {
+    files.SaveVolume("method_uncertainty", solution.uncertainty->View());
+    window.is_whole()
+        ? files.LinkVolume("uncertainty", files, "method_uncertainty")
+        : files.SaveVolume("uncertainty",
+                           window.Paste(std::move(*solution.uncertainty), 1.0F).View());
+    solution.uncertainty.reset();
+  }
+  Volume<Label> labels = std::move(solution.labels);
+  files.SaveVolume("method_labels", labels.View());
+  if (spec.refine() || settings.cleans() || !window.is_whole()) {
+    labels = TimeEngine(task, [&] {
+      if (spec.refine()) {
+        labels = Refine(engine, settings, *part, labels.View(), seeding.seeds, facts,
+                        progress.Part(method_share, 1));
+      }
+      CleanUp(labels, seeding.seeds, settings.cleanup(), progress.Part(1, 1));
+      return window.Paste(std::move(labels));
+    });
+    files.SaveVolume("labels", labels.View());
+  } else {
+    files.LinkVolume("labels", files, "method_labels");
+  }
+  files.SaveText(kFacts, facts.SerializeAsString());
+  return facts;
+}
+
+}  // namespace tomoseg

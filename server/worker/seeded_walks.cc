@@ -1,0 +1,103 @@
+#include "server/worker/seeded_walks.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+namespace tomoseg {
+namespace {
+
+/// A run's cache is the parts of the runs before it and one of its own.
+std::string PartName(size_t number) { return fmt::format("hits{}", number); }
+
+/// Receives a run's own part. A cache is only a help, so one that outgrows its bound or the disk is
+/// given up and the run goes on.
+class HitFile {
+ public:
+  explicit HitFile(const SeededProblem& problem)
+      : cache_(problem.cache), room_(problem.cache_bytes), file_(cache_.Create(kName)) {}
+
+  HitSink Sink() {
+    return [this](std::span<const std::byte> bytes) {
+      room_ -= std::ssize(bytes);
+      try {
+        if (room_ >= 0) file_.Append(bytes);
+      } catch (const std::system_error&) {
+        room_ = -1;
+      }
+    };
+  }
+
+  /// Puts the part after the first `count` of `earlier`.
+  void Keep(const Scratch* earlier, size_t count) const {
+    if (room_ >= 0) {
+      for (size_t i = 0; i < count; ++i) cache_.Link(PartName(i), *earlier, PartName(i));
+      cache_.Link(PartName(count), cache_, kName);
+    }
+    std::filesystem::remove(cache_.Path(kName));
+  }
+
+ private:
+  static constexpr const char* kName = "hits";
+
+  Scratch cache_;
+  int64_t room_;
+  File file_;
+};
+
+WalkResult WalkAfresh(Engine& engine, const SeededProblem& problem, const WalkOptions& options,
+                      const Progress& progress) {
+  const std::span seeds(problem.seeding.seeds);
+  if (problem.cache_bytes == 0) return engine.Walk(problem.image, seeds, options, progress);
+  HitFile file(problem);
+  WalkResult result = engine.WalkAndKeep(problem.image, seeds, options, file.Sink(), progress);
+  file.Keep(nullptr, 0);
+  return result;
+}
+
+CorrectedWalks WalkAgain(Engine& engine, const SeededProblem& problem, const EarlierRun& run,
+                         const WalkOptions& options, const Progress& progress) {
+  EarlierWalks earlier{run.seeding.seeds, {}, run.labels, run.uncertainty};
+  std::vector<MappedFile> parts;
+  while (run.cache.Has(PartName(parts.size()))) {
+    earlier.hits.push_back(parts.emplace_back(run.cache.Path(PartName(parts.size()))).bytes());
+  }
+  HitFile file(problem);
+  CorrectedWalks corrected =
+      engine.Correct(problem.image, problem.seeding.seeds, options, earlier, file.Sink(), progress);
+  file.Keep(&run.cache, corrected.ran_afresh ? 0 : parts.size());
+  return corrected;
+}
+
+}  // namespace
+
+MemoryNeed WalkNeed(const v1::SeededSpec& spec, const VolumeInfo& image, int64_t seed_count) {
+  const int64_t walks = WalkMemoryBytes(image, seed_count, spec.uncertainty());
+  const int64_t result =
+      image.shape.Count() * (sizeof(Label) + (spec.uncertainty() ? sizeof(float) : 0));
+  return {walks, image.Bytes() + result + seed_count * int64_t{sizeof(Seed)}, walks};
+}
+
+SeededSolution SolveByWalks(Engine& engine, const SeededProblem& problem,
+                            const Progress& progress) {
+  const WalkOptions options = CompleteWalkOptions({.walks = static_cast<int>(problem.spec.walks()),
+                                                   .steps = static_cast<int>(problem.spec.steps()),
+                                                   .uncertainty = problem.spec.uncertainty()},
+                                                  problem.image, problem.seeding);
+  CorrectedWalks run = problem.earlier
+                           ? WalkAgain(engine, problem, *problem.earlier, options, progress)
+                           : CorrectedWalks{WalkAfresh(engine, problem, options, progress), true};
+  SeededSolution solution{std::move(run.result.labels), std::move(run.result.uncertainty)};
+  if (!run.ran_afresh) {
+    const auto walked = static_cast<double>(run.seeds_subtracted + run.seeds_added);
+    solution.recomputed_share = std::min(1.0, walked / problem.seeding.seeds.size());
+  }
+  solution.parameters.set_method("walks");
+  solution.parameters.set_walks(options.walks);
+  solution.parameters.set_steps(options.steps);
+  solution.parameters.set_record_every(options.record_every);
+  return solution;
+}
+
+}  // namespace tomoseg
