@@ -43,9 +43,9 @@ class Veto {
  private:
   /// A voxel's state is 0 if it survives and then counts the steps from such a one; or from kKept
   /// on, the steps from a thin one.
-  static constexpr uint8_t kSpeck = 99;
-  static constexpr uint8_t kKept = 100;
-  static constexpr uint8_t kThin = 255;
+  static constexpr int kSpeck = 99;
+  static constexpr int kKept = 100;
+  static constexpr int kThin = 255;
 
   /// Whether `holds(index)` for one of the 26 neighbours that has the voxel's label.
   template <typename Predicate>

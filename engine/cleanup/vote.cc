@@ -37,7 +37,7 @@ Kernel Gaussian(const Frame& frame, double sigma_voxels) {
 }
 
 /// Convolve works on so many values at once, and may read and write as far past its last.
-constexpr int kBlock = 32;
+constexpr int64_t kBlock = 32;
 
 void Convolve(const float* in, int64_t stride, std::span<const float> weights, int64_t count,
               float* out) {

@@ -47,7 +47,7 @@ HostBuffer<uint64_t> PackRuns(E& executor, const HitCounter& counter,
 template <Executor E>
 void KeepHits(E& executor, LabelHits<E>& hits, Label label, bool subtracted, HitWriter& writer) {
   // A small share of what a label that fills the image takes, so that a correction can skip most.
-  const int64_t chunk_words = std::clamp<int64_t>(hits.run_count(), 1 << 7, 1 << 20);
+  const auto chunk_words = std::clamp<uint32_t>(hits.run_count(), 1 << 7, 1 << 20);
   const HitCounter counter = hits.counter();
   const HostBuffer<KeptRun> runs = MeasureRuns(executor, counter);
   for (const KeptRun* next = runs.begin(); next != runs.end();) {

@@ -68,7 +68,7 @@ std::vector<std::string> Warnings(const Shape& shape, const std::vector<Slice>& 
 
 TEST(MissingLabelsTest, FindsALabelLeftOutBetweenTwoSlicesThatHaveIt) {
   const std::vector<Slice> slices = {{2, 0, 1}, {2, 0, 5}, {2, 0, 9}, {2, 0, 13}};
-  const auto without = [](std::vector<int> labels, std::vector<int64_t> planes) {
+  const auto without = [](const std::vector<int>& labels, const std::vector<int64_t>& planes) {
     return [=](const Point& at) {
       return std::ranges::count(labels, Bars(at)) * std::ranges::count(planes, at[2]) > 0
                  ? 0
