@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "engine/cpu/executor.h"
+#include "engine/seeds/marked_voxel.h"
 
 namespace tomoseg {
 namespace {
@@ -51,22 +53,22 @@ struct Evidence {
   bool IsStroke() const { return IsThin() && Border() > 20 * Width() * std::max(pieces, 1.0); }
 };
 
-Evidence Examine(const VolumeView& image, const Marks& marks, const Seed mark, const Point& at,
-                 int slice_axis) {
+Evidence Examine(const VolumeView& image, const MarkedVoxel& mark, int slice_axis) {
+  const Point& at = mark.at();
+  const auto same = [&](Label other) { return static_cast<int>(other == mark.label()); };
   Evidence evidence{.area = 1};
-  evidence.stacked = marks[Moved(at, slice_axis, 1)] == mark.label ||
-                     marks[Moved(at, slice_axis, -1)] == mark.label;
+  evidence.stacked = same(mark.Beside(slice_axis, 1)) | same(mark.Beside(slice_axis, -1));
   const std::array in_plane = {(slice_axis + 1) % 3, (slice_axis + 2) % 3};
-  const auto same = [&](int64_t u, int64_t v) {
-    return static_cast<int>(marks[Moved(Moved(at, in_plane[0], u), in_plane[1], v)] == mark.label);
-  };
-  evidence.pieces = 1 - same(1, 0) - same(0, 1) + same(1, 0) * same(0, 1) * same(1, 1);
+  const int along_u = same(mark.Beside(in_plane[0], 1));
+  const int along_v = same(mark.Beside(in_plane[1], 1));
+  evidence.pieces =
+      1 - along_u - along_v + along_u * along_v * same(mark.Diagonal(in_plane[0], in_plane[1]));
   evidence.brush = 5 + std::min(image.shape[in_plane[0]], image.shape[in_plane[1]]) / 40.0;
   for (const int axis : in_plane) {
     for (const int direction : {-1, 1}) {
-      const Point next = Moved(at, axis, direction);
-      if (!image.shape.Contains(next) || marks[next] == mark.label) continue;
-      if (marks[next] != 0) {
+      const Label next = mark.Beside(axis, direction);
+      if (next == mark.label() || !mark.Reaches(axis, direction)) continue;
+      if (next != 0) {
         ++evidence.shared_border;
         continue;
       }
@@ -80,12 +82,40 @@ Evidence Examine(const VolumeView& image, const Marks& marks, const Seed mark, c
       const auto change = [&](int64_t k) {
         return std::abs(grey(k - 1) + grey(k) - grey(k + 1) - grey(k + 2));
       };
-      if (!image.shape.Contains(Moved(at, axis, int64_t{6} * direction))) continue;
+      if (!mark.Reaches(axis, int64_t{6} * direction)) continue;
       evidence.change_across += change(0);
       evidence.change_nearby += change(4);
     }
   }
   return evidence;
+}
+
+using Sections = std::map<Label, std::map<Slice, Evidence>>;
+
+Sections ExamineAll(const VolumeView& image, const Marks& marks, const SliceSet& slices) {
+  // Batches of a fixed size, so that the sums do not depend on the number of threads.
+  constexpr size_t kBatch = size_t{1} << 16;
+  std::vector<Sections> batches((marks.all().size() + kBatch - 1) / kBatch);
+  CpuExecutor().ForEach(std::ssize(batches), [&](int64_t batch) {
+    const std::span<const Seed> rest = marks.all().subspan(batch * kBatch);
+    std::pair<Label, Slice> last;
+    Evidence* section = nullptr;
+    for (const Seed seed : rest.first(std::min(kBatch, rest.size()))) {
+      const MarkedVoxel mark(marks, seed);
+      const int axis = slices.FirstAxisThrough(mark.at());
+      const std::pair key(mark.label(), Slice::Through(mark.at(), axis));
+      if (section == nullptr || key != last) section = &batches[batch][key.first][key.second];
+      last = key;
+      section->Add(Examine(image, mark, axis));
+    }
+  });
+  Sections all;
+  for (const Sections& batch : batches) {
+    for (const auto& [label, sections] : batch) {
+      for (const auto& [slice, section] : sections) all[label][slice].Add(section);
+    }
+  }
+  return all;
 }
 
 [[noreturn]] void RefuseAmbiguous(const std::string& why) {
@@ -145,13 +175,7 @@ void RefuseSpecks(const std::map<Slice, Evidence>& by_slice) {
 }  // namespace
 
 bool AreWholeSlices(const VolumeView& image, const Marks& marks, const SliceSet& slices) {
-  std::map<Label, std::map<Slice, Evidence>> by_label;
-  for (const Seed mark : marks.all()) {
-    const Point at = image.shape.At(mark.index);
-    const int axis = slices.FirstAxisThrough(at);
-    by_label[mark.label][Slice::Through(at, axis)].Add(Examine(image, marks, mark, at, axis));
-  }
-
+  const Sections by_label = ExamineAll(image, marks, slices);
   std::map<Slice, Evidence> by_slice;
   Evidence all;
   std::array<double, 3> border_by_verdict{};

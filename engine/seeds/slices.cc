@@ -6,16 +6,24 @@
 #include <map>
 #include <queue>
 
+#include "engine/seeds/marked_voxel.h"
+
 namespace tomoseg {
 namespace {
 
-/// Whether `at` and its next neighbours fill a 2x2 square across `axis`. Counting these instead of
-/// voxels keeps a stack of small sections from passing for a slice of another axis.
-bool StartsSquare(const Marks& marks, const Point& at, int axis) {
+/// Whether `mark` and its next neighbours fill a 2x2 square across `axis`. Counting these instead
+/// of voxels keeps a stack of small sections from passing for a slice of another axis.
+bool StartsSquare(const MarkedVoxel& mark, int axis) {
   const int u = (axis + 1) % 3;
   const int v = (axis + 2) % 3;
-  return marks[Moved(at, u, 1)] != 0 && marks[Moved(at, v, 1)] != 0 &&
-         marks[Moved(Moved(at, u, 1), v, 1)] != 0;
+  return mark.Beside(u, 1) != 0 && mark.Beside(v, 1) != 0 && mark.Diagonal(u, v) != 0;
+}
+
+/// Whether all marks lie in slices along one axis of which no two touch, as they mostly do. No
+/// other axis then has a square, and nothing needs to be weighed.
+bool LieApartAlong(const Marks& marks, int axis) {
+  return std::ranges::none_of(
+      marks.all(), [&](Seed mark) { return MarkedVoxel(marks, mark).Beside(axis, 1) != 0; });
 }
 
 /// Takes the slice with the most squares that no slice taken so far holds, until none has any.
@@ -23,10 +31,10 @@ bool StartsSquare(const Marks& marks, const Point& at, int axis) {
 int CoverSquares(const Marks& marks, std::span<const int> axes, SliceSet& taken) {
   const Shape& shape = marks.shape();
   std::map<Slice, std::vector<int64_t>> squares;
-  for (const Seed mark : marks.all()) {
-    const Point at = shape.At(mark.index);
+  for (const Seed seed : marks.all()) {
+    const MarkedVoxel mark(marks, seed);
     for (const int axis : axes) {
-      if (StartsSquare(marks, at, axis)) squares[Slice::Through(at, axis)].push_back(mark.index);
+      if (StartsSquare(mark, axis)) squares[Slice::Through(mark.at(), axis)].push_back(seed.index);
     }
   }
   const auto is_held = [&](int64_t index, int axis) {
@@ -89,7 +97,9 @@ std::vector<Slice> SliceSet::Sorted() const {
 
 SliceSet FindSlices(const Marks& marks, std::span<const int> axes) {
   SliceSet slices(marks.shape());
-  const int main_axis = axes.size() == 1 ? axes[0] : CoverSquares(marks, axes, slices);
+  const int last = std::ranges::max(axes);
+  const bool is_plain = axes.size() == 1 || LieApartAlong(marks, last);
+  const int main_axis = is_plain ? last : CoverSquares(marks, axes, slices);
   for (const Seed mark : marks.all()) {
     const Point at = marks.shape().At(mark.index);
     if (slices.FirstAxisThrough(at) < 0) slices.Add(Slice::Through(at, main_axis));

@@ -5,6 +5,8 @@
 #include "engine/ops/text.h"
 #include "tests/support/scans.h"
 
+#include "engine/core/random.h"
+
 namespace tomoseg {
 namespace {
 
@@ -22,6 +24,24 @@ Picture PreviewOf(const Affine& to_patient, const PreviewCaption& caption = {}) 
                                       {to_patient});
   const auto image = Volume<uint8_t>::Zeros(kShape, {to_patient});
   return DrawPreview(image.View(), {}, labels.View(), CountLabels(labels.View()), caption);
+}
+
+TEST(LabelCensusTest, EqualsCountingEachVoxel) {
+  auto labels = Volume<Label>::Zeros({{53, 7, 6, 3}});
+  LabelCensus expected;
+  for (int axis = 0; axis < kMaxAxes; ++axis) expected.by_slice[axis].resize(labels.shape[axis]);
+  Label label = 0;
+  for (int64_t i = 0; i < labels.shape.Count(); ++i) {
+    if (RandomBits(1, i) % 12 == 0) label = RandomBits(2, i) % 4 * 21'845;
+    labels.voxels[i] = label;
+    if (label == 0) continue;
+    ++expected.by_label[label];
+    const Point at = labels.shape.At(i);
+    for (int axis = 0; axis < kMaxAxes; ++axis) ++expected.by_slice[axis][at[axis]];
+  }
+  const LabelCensus census = CountLabels(labels.View());
+  EXPECT_EQ(census.by_label, expected.by_label);
+  EXPECT_EQ(census.by_slice, expected.by_slice);
 }
 
 TEST(PreviewTest, ShowsThePatientAsRadiologistsDoHoweverTheArrayLies) {
