@@ -12,7 +12,7 @@ else()
 endif()
 
 if(TOMOSEG_CUDA)
-  tomoseg_library(gpu SOURCES carving.cu devices.cu engine.cu shapes.cu walks.cu
+  tomoseg_library(gpu SOURCES carving.cu devices.cu engine.cu fusion.cu shapes.cu walks.cu
                   PUBLIC tomoseg_methods tomoseg_gpu_network PRIVATE CUDA::cudart_static)
 else()
   tomoseg_library(gpu SOURCES without_cuda.cc PUBLIC tomoseg_methods tomoseg_gpu_network)

@@ -1,2 +1,2 @@
-tomoseg_library(methods SOURCES vertebrae.cc
-                PUBLIC tomoseg_walk tomoseg_shape tomoseg_vertebra tomoseg_carving)
+tomoseg_library(methods SOURCES auto.cc vertebrae.cc
+                PUBLIC tomoseg_walk tomoseg_fusion tomoseg_shape tomoseg_vertebra tomoseg_carving)

@@ -6,6 +6,7 @@
 
 #include "engine/core/progress.h"
 #include "engine/core/volume.h"
+#include "engine/fusion/fusion.h"
 #include "engine/seeds/seed.h"
 #include "engine/shape/shapes.h"
 #include "engine/shape/tracking.h"
@@ -37,6 +38,10 @@ class Engine {
   virtual CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
                                  const WalkOptions& options, const EarlierWalks& earlier,
                                  const HitSink& sink, const Progress& progress) = 0;
+  /// See FuseCues.
+  virtual fusion::RegionResult Fuse(const VolumeView& image, const Seeding& seeding,
+                                    const fusion::Plan& plan, const fusion::Options& options,
+                                    const Progress& progress) = 0;
   /// See RefineShapes.
   virtual ShapeResult Refine(const VolumeView& image, const VolumeView& labels,
                              std::span<const Seed> pinned, const ShapeOptions& options,

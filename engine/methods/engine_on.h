@@ -27,6 +27,12 @@ class EngineOn : public Engine {
     return CorrectWalks(executor_, image, seeds, options, earlier, sink, progress);
   }
 
+  fusion::RegionResult Fuse(const VolumeView& image, const Seeding& seeding,
+                            const fusion::Plan& plan, const fusion::Options& options,
+                            const Progress& progress) override {
+    return fusion::FuseCues(executor_, image, seeding, plan, options, progress);
+  }
+
   ShapeResult Refine(const VolumeView& image, const VolumeView& labels,
                      std::span<const Seed> pinned, const ShapeOptions& options,
                      const Progress& progress) override {

@@ -15,6 +15,11 @@ tomoseg_test(
           vertebra/measures_test.cc vertebra/network_test.cc vertebra/ops_test.cc
           vertebra/scans_test.cc
   LIBRARIES tomoseg_cpu_network tomoseg_gpu_network tomoseg_gpu tomoseg_regions tomoseg_io)
+tomoseg_test(
+  fusion
+  SOURCES fusion/assessment_test.cc fusion/auto_test.cc fusion/outlines_test.cc
+          fusion/weights_test.cc
+  LIBRARIES tomoseg_cpu tomoseg_gpu TBB::tbb)
 tomoseg_test(filters SOURCES ops/filters_test.cc LIBRARIES tomoseg_cpu_executor)
 tomoseg_test(ops SOURCES ops/preview_test.cc LIBRARIES tomoseg_ops)
 tomoseg_test(cleanup SOURCES cleanup/cleanup_test.cc LIBRARIES tomoseg_cleanup tomoseg_regions)

@@ -1,0 +1,9 @@
+#include "engine/cpu/walks.h"
+#include "engine/fusion/pipeline.h"
+
+namespace tomoseg::fusion {
+
+template RegionResult FuseCues(CpuExecutor&, const VolumeView&, const Seeding&, const Plan&,
+                               const Options&, const Progress&);
+
+}  // namespace tomoseg::fusion

@@ -1,0 +1,105 @@
+#include "engine/methods/auto.h"
+
+#include <algorithm>
+
+#include "engine/fusion/assessment.h"
+#include "engine/fusion/slab.h"
+
+namespace tomoseg {
+namespace {
+
+/// A volume that holds `part` (the voxels of the slab's plan) within the slab, and `earlier`, or
+/// else zeros, outside it.
+template <typename T>
+Volume<T> Assemble(const VolumeInfo& image, const fusion::Slab& slab, HostBuffer<T> part,
+                   std::span<const T> earlier) {
+  const Shape& shape = image.shape;
+  if (earlier.empty() && part.size() == shape.Count())
+    return {shape, image.geometry, std::move(part)};
+  auto whole = Volume<T>::Zeros(shape, image.geometry);
+  const Region region = slab.plan ? slab.plan->region : Region{};
+  CpuExecutor().ForEach(shape[1] * shape[2], [&](int64_t row) {
+    const Point at = shape.At(row * shape[0]);
+    T* const out = &whole[at];
+    // The stretch of this row that lies in the slab.
+    const bool crosses =
+        slab.axis == 0 || (at[slab.axis] >= slab.begin && at[slab.axis] < slab.end);
+    const int64_t begin = slab.axis == 0 ? slab.begin : 0;
+    const int64_t end = slab.axis == 0 ? slab.end : crosses ? shape[0] : 0;
+    if (!earlier.empty()) {
+      const T* const old = &earlier[row * shape[0]];
+      std::copy(old, old + begin, out);
+      std::copy(old + end, old + shape[0], out + end);
+    }
+    const Point first = {std::max(begin, region.begin[0]) - region.begin[0],
+                         at[1] - region.begin[1], at[2] - region.begin[2], 0};
+    const int64_t count = std::min(end, region.end[0]) - region.begin[0] - first[0];
+    if (count <= 0 || !region.shape().Contains(first)) return;
+    std::copy_n(&part[region.shape().Index(first)], count, out + region.begin[0] + first[0]);
+  });
+  return whole;
+}
+
+AutoResult SegmentSlab(Engine& engine, const VolumeView& image, const Seeding& seeding,
+                       const fusion::Plan& plan, const fusion::Slab& slab,
+                       const fusion::Options& options, const EarlierAuto& earlier,
+                       const Progress& progress) {
+  fusion::RegionResult part;
+  AutoResult result{.computed_share = 0};
+  if (slab.plan) {
+    part = engine.Fuse(image, seeding, *slab.plan, options, progress);
+    result.choices = part.choices;
+    result.computed_share = static_cast<double>(slab.plan->region.shape().Count()) /
+                            static_cast<double>(plan.region.shape().Count());
+  }
+  result.labels = Assemble(image, slab, std::move(part.labels), earlier.labels);
+  if (options.uncertainty)
+    result.uncertainty = Assemble(image, slab, std::move(part.uncertainty), earlier.uncertainty);
+  CpuExecutor().ForEach(std::ssize(seeding.seeds), [&](int64_t i) {
+    const Seed seed = seeding.seeds[i];
+    result.labels.voxels[seed.index] = seed.label;
+    if (result.uncertainty) result.uncertainty->voxels[seed.index] = 0;
+  });
+
+  const auto in_slab = [&](const fusion::Doubt& doubt) {
+    const int64_t plane = image.shape.At(doubt.index)[slab.axis];
+    return plane >= slab.begin && plane < slab.end;
+  };
+  std::ranges::remove_copy_if(earlier.doubts, std::back_inserter(result.doubts), in_slab);
+  std::ranges::copy_if(part.doubts, std::back_inserter(result.doubts), in_slab);
+  if (plan.CanHideSlices()) result.estimated_dice = EstimateDice(result.doubts);
+  result.suggested_slices = SuggestSlices(result.doubts, image.shape, plan);
+  return result;
+}
+
+/// Whether the earlier result away from the changes is one that the new seeds could give.
+bool StillHolds(const VolumeInfo& image, const EarlierAuto& earlier, const fusion::Plan& plan) {
+  const fusion::Plan before = fusion::MakePlan(image, earlier.seeding);
+  return before.stacks.empty() == plan.stacks.empty() &&
+         (plan.stacks.empty() || (before.CanHideSlices() && plan.CanHideSlices())) &&
+         std::ranges::includes(plan.labels, before.labels);
+}
+
+}  // namespace
+
+AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
+                       const fusion::Options& options, const Progress& progress) {
+  const fusion::Plan plan = fusion::MakePlan(image, seeding);
+  return SegmentSlab(engine, image, seeding, plan, {2, 0, image.shape[2], plan}, options, {seeding},
+                     progress);
+}
+
+AutoResult CorrectAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
+                       const fusion::Options& options, const EarlierAuto& earlier,
+                       const Progress& progress) {
+  const fusion::Plan plan = fusion::MakePlan(image, seeding);
+  if (!StillHolds(image, earlier, plan) || (options.uncertainty && earlier.uncertainty.empty())) {
+    return SegmentAuto(engine, image, seeding, options, progress);
+  }
+  const SeedDifference difference = CompareSeeds(image.shape, earlier.seeding, seeding);
+  const fusion::Slab slab =
+      difference.empty() ? fusion::Slab{} : AffectedSlab(plan, image.shape, difference);
+  return SegmentSlab(engine, image, seeding, plan, slab, options, earlier, progress);
+}
+
+}  // namespace tomoseg
