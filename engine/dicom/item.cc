@@ -22,7 +22,7 @@ constexpr const char* kUtf8 = "ISO_IR 192";
 void Check(const OFCondition& status, const DcmTagKey& tag) {
   if (status.good()) return;
   throw std::runtime_error(
-      fmt::format("attribute {} cannot be set: {}", tag.toString().c_str(), status.text()));
+      fmt::format("attribute {} cannot be set: {}", tag.toString(), status.text()));
 }
 
 bool IsAscii(uint8_t byte) { return byte < 0x80; }
@@ -45,8 +45,7 @@ std::string Encoded(std::string text, DcmItem& dataset) {
   }
   DcmSpecificCharacterSet converter;
   OFString converted;
-  if (converter.selectCharacterSet(kUtf8, attributes.Text(DCM_SpecificCharacterSet).c_str())
-          .good() &&
+  if (converter.selectCharacterSet(kUtf8, attributes.Text(DCM_SpecificCharacterSet)).good() &&
       converter.convertString(text.data(), text.size(), converted).good()) {
     return {converted.data(), converted.size()};
   }

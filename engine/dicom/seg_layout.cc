@@ -112,11 +112,12 @@ std::optional<SegLayout> SegLayout::Recorded(const Attributes& dataset) {
   auto next = numbers.begin();
   double voxels = 1;
   for (int64_t& size : layout.shape.size) {
-    if (*next < 1 || (voxels *= *next) > kMostVoxels) return std::nullopt;
+    voxels *= *next;
+    if (*next < 1 || voxels > kMostVoxels) return std::nullopt;
     size = std::llround(*next++);
   }
-  auto& [steps, origin] = layout.geometry.to_patient;
-  for (Vec3* v : {&steps[0], &steps[1], &steps[2], &origin}) *v = {*next++, *next++, *next++};
+  const auto next_vector = [&] { return Vec3{*next++, *next++, *next++}; };
+  layout.geometry.to_patient = {{next_vector(), next_vector(), next_vector()}, next_vector()};
   layout.geometry.time_step_s = *next++;
   layout.slice_planes.assign(next, numbers.end());
   if (!std::isnormal(layout.geometry.VoxelVolumeMm3()) ||

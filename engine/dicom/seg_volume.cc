@@ -48,7 +48,7 @@ SegVolume::SegVolume(const std::filesystem::path& path, std::span<const int> num
     throw Refusal("the SEG was made for another series, in another frame of reference");
   }
   ChooseSegments(numbers);
-  if (!(series != nullptr && TryLayout(SegLayout::Of(*series))) &&
+  if ((series == nullptr || !TryLayout(SegLayout::Of(*series))) &&
       !TryLayout(SegLayout::Recorded(file_.dataset())) &&
       !TryLayout(SegLayout::Around(file_.planes(), file_.format(), file_.spacing_mm(), notes_))) {
     throw Refusal(

@@ -118,8 +118,8 @@ void AddDimensions(Item dataset, bool has_time) {
   const auto add = [&](const DcmTagKey& group, const DcmTagKey& tag, const char* label) {
     dataset.Append(DCM_DimensionIndexSequence)
         .Set(DCM_DimensionOrganizationUID, uid)
-        .Set(DCM_FunctionalGroupPointer, group.toString().c_str())
-        .Set(DCM_DimensionIndexPointer, tag.toString().c_str())
+        .Set(DCM_FunctionalGroupPointer, group.toString())
+        .Set(DCM_DimensionIndexPointer, tag.toString())
         .Set(DCM_DimensionDescriptionLabel, label);
   };
   add(DCM_SegmentIdentificationSequence, DCM_ReferencedSegmentNumber, "Segment");

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
 #include <map>
 #include <stdexcept>
 #include <type_traits>
@@ -74,7 +73,7 @@ struct Loader {
   template <typename T>
     requires std::is_trivially_copyable_v<T>
   void Get(T& value) {
-    std::memcpy(&value, Take(sizeof(value)).data(), sizeof(value));
+    Take(sizeof(value)).copy(reinterpret_cast<char*>(&value), sizeof(value));
   }
   std::string_view Take(size_t count) {
     if (count > bytes.size()) throw std::runtime_error("the saved source slices are cut short");

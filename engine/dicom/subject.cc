@@ -30,13 +30,13 @@ bool IsSound(const DcmTagKey& tag, const std::string& value, bool has_character_
   if (tag == DCM_PatientSex) return value == "M" || value == "F" || value == "O";
   switch (const DcmVR representation = DcmTag(tag).getVR(); representation.getEVR()) {
     case EVR_AS:
-      return DcmAgeString::checkStringValue(value.c_str(), "1").good();
+      return DcmAgeString::checkStringValue(value, "1").good();
     case EVR_DA:
-      return DcmDate::checkStringValue(value.c_str(), "1").good();
+      return DcmDate::checkStringValue(value, "1").good();
     case EVR_DS:
-      return DcmDecimalString::checkStringValue(value.c_str(), "1").good();
+      return DcmDecimalString::checkStringValue(value, "1").good();
     case EVR_TM:
-      return DcmTime::checkStringValue(value.c_str(), "1").good();
+      return DcmTime::checkStringValue(value, "1").good();
     default:
       return IsSoundText(value, representation, has_character_set);
   }

@@ -9,8 +9,17 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
-from dicom_peers import HU, check_seg, load, make_series, needs_dciodvfy, save, validated
-from harness import DATA, QUICK, needs_data, read, refusal, tomoseg, write
+from dicom_peers import (
+    HU,
+    check_seg,
+    foreign_seg,
+    load,
+    make_series,
+    needs_dciodvfy,
+    save,
+    validated,
+)
+from harness import DATA, QUICK, dice, needs_data, read, refusal, tomoseg, write
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
 
@@ -160,6 +169,52 @@ def test_each_frame_of_a_4d_series_refers_to_its_time_point():
     for options in ([], ["--reference", "ct"]):
         tomoseg("convert", "seg.dcm", "back.nii", *options)
         assert np.array_equal(read("back.nii"), labels.dataobj)
+
+
+def ball(centre_x):
+    """By slice, row and column."""
+    z, y, x = np.indices((8, 21, 23))
+    return (x - centre_x) ** 2 + (y - 10) ** 2 + (2 * z - 7) ** 2 < 30
+
+
+def scan_of(mask):
+    return (300 * mask + np.random.default_rng(0).normal(0, 10, mask.shape)).astype(np.int16)
+
+
+def test_refine_and_correct_take_and_give_a_seg():
+    instances = make_series(scan_of(ball(11)), spacing=(1, 1))
+    series = save(instances)
+    foreign_seg("given.dcm", instances, ball(12).astype(np.uint8), names=["cyst"])
+    seeds = ball(11).astype(np.uint8)
+    seeds[[0, 1, 2, 4, 5, 6, 7]] = 0
+    foreign_seg("seeds.dcm", instances, seeds, names=["cyst"])
+    tomoseg("seeded", series, "seeds.dcm", "-o", "first.dcm", "--report", "r.json")
+    job = json.loads(Path("r.json").read_text())["job"]
+
+    for command in (["refine", series, "given.dcm"], ["correct", job, "seeds.dcm"]):
+        tomoseg(*command, "-o", "l.nii")
+        tomoseg(*command, "-o", "l.dcm")
+        seg = check_seg("l.dcm", nib.load("l.nii"), instances, [1])
+        assert seg.SegmentSequence[0].SegmentLabel == "cyst"
+        assert dice(read("l.nii").T == 1, ball(11)) > 0.9
+
+
+def test_tracking_takes_a_seg_of_one_time_point_and_gives_one_of_all():
+    balls = np.concatenate([ball(10), ball(11), ball(12)])
+    instances = make_series(scan_of(balls), spacing=(1, 1), heights=[*range(0, 16, 2)] * 3)
+    for index, instance in enumerate(instances):
+        instance.TemporalPositionIdentifier = index // 8 + 1
+    foreign_seg("start.dcm", instances[8:16], ball(11).astype(np.uint8))
+    inputs = [save(instances), "start.dcm", "--from", 1]
+    tomoseg("track", *inputs, "-o", "l.dcm", "--time-points", "parts")
+    validated("l.dcm")
+    tracked = hd.seg.segread("l.dcm").get_pixels_by_source_instance(
+        [instance.SOPInstanceUID for instance in instances],
+        combine_segments=True,
+        assert_missing_frames_are_empty=True,
+    )
+    assert dice(tracked == 1, balls) > 0.9
+    assert np.array_equal(read("parts/t0002.nii.gz").T, tracked[16:])
 
 
 def test_an_empty_result_is_a_valid_seg():
