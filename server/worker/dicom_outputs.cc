@@ -118,13 +118,15 @@ void CheckDicomResults(const Task& task, const std::string& role) {
   });
 }
 
+bool HasDicomResults(const Task& task) {
+  return NeedsSeries(task) || (task.spec.dicom_results().where_possible() && SeriesOf(task));
+}
+
 void EncodeDicomResults(Task& task, const std::string& role, const VolumeView& labels,
                         GreyRange window) {
-  if (!NeedsSeries(task) && !task.spec.dicom_results().where_possible()) return;
-  const std::optional<SourceSlices> series = SeriesOf(task);
-  if (!series && !NeedsSeries(task)) return;
+  if (!HasDicomResults(task)) return;
   try {
-    AddObjects(task, series.value(), role, labels, window);
+    AddObjects(task, SeriesOf(task).value(), role, labels, window);
   } catch (const Refusal& refusal) {
     if (NeedsSeries(task)) throw;
     task.Note(fmt::format("there is no SEG: {}", refusal.what()));

@@ -14,6 +14,9 @@ namespace tomoseg {
 /// `role` is the input that is, or would have been, that series.
 void CheckDicomResults(const Task& task, const std::string& role);
 
+/// Whether EncodeDicomResults has anything to write.
+bool HasDicomResults(const Task& task);
+
 /// Writes the objects that the spec asks for, and lists them in the report. In FORMAT_DICOM the SEG
 /// is the output `role`. The report already has the labels and any vertebrae, which the picture
 /// shows in `window`.

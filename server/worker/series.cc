@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.h"
 #include "base/sha256.h"
 #include "engine/core/time_points.h"
 #include "engine/seeds/dense_labels.h"
+#include "server/worker/dicom_outputs.h"
 #include "server/worker/label_writer.h"
 #include "server/worker/preview.h"
 #include "server/worker/results.h"
@@ -144,15 +146,29 @@ void EncodeSeries(Task& task, int64_t shown_time) {
                         : ReadLabelFile(part.at("labels"), frame);
   };
 
-  LabelWriter writer(task.AddOutput("labels"), task.format(), whole, as_bytes);
+  std::optional<LabelWriter> writer;
+  if (task.spec.format() != v1::FORMAT_DICOM) {
+    writer.emplace(task.AddOutput("labels"), task.format(), whole, as_bytes);
+  }
+  // A SEG orders its frames by label before time, so it needs all time points, which wait on disk.
+  std::optional<File> for_seg;
+  if (HasDicomResults(task)) for_seg = task.scratch.Create("all_labels");
   std::map<Label, int64_t> voxels;
   for (int64_t time = 0; time < times; ++time) {
     const Volume<Label> labels = labels_at(time);
     for (const auto& [label, count] : CountLabels(labels.View()).by_label) voxels[label] += count;
-    writer.Write(labels.View(), ShareOf(task.progress, time, times));
+    const Progress share = ShareOf(task.progress, time, times);
+    share.Report(0);
+    if (writer) writer->Write(labels.View(), share);
+    if (for_seg) for_seg->Append(labels.View().bytes());
   }
-  writer.Finish();
+  if (writer) writer->Finish();
   DescribeLabels(task, voxels, whole.geometry);
+  if (for_seg) {
+    const SavedVolume all({whole.shape, whole.geometry, VoxelTypeOf<Label>()},
+                          task.scratch.Path("all_labels"));
+    EncodeDicomResults(task, "labels", *all);
+  }
 
   if (!task.spec.preview()) return;
   const SavedVolume image = task.scratch.OpenTimePoint("image", shown_time);
