@@ -77,6 +77,7 @@ Server::Server(const ServerOptions& options)
       supervisor_(queue_, PlanWorkers(options, gpus_, gateway_), Sink()) {
   if (options.cancel_unfinished) jobs_.CancelAll();
   queue_.Recover();
+  if (!gateway_) queue_.FailWaiting(Lane::kPacs, "the server no longer has a peer to fetch from");
   if (!options.metrics.empty()) {
     int port = 0;
     std::tie(metrics_endpoint_, port) =

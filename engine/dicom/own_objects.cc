@@ -13,9 +13,9 @@ namespace tomoseg {
 void Heading::Check() const {
   constexpr int32_t kHighestNumber = INT32_MAX - 20;  // Leaves room for the next.
   for (const DicomObject& object : replaces) {
-    if (!dicom::IsUid(object.sop_class_uid) || !dicom::IsUid(object.sop_instance_uid) ||
-        !dicom::IsUid(object.series_uid) || !dicom::IsUid(object.study_uid) ||
-        object.series_number <= 0 || object.series_number > kHighestNumber) {
+    if (!IsUid(object.sop_class_uid) || !IsUid(object.sop_instance_uid) ||
+        !IsUid(object.series_uid) || !IsUid(object.study_uid) || object.series_number <= 0 ||
+        object.series_number > kHighestNumber) {
       throw Refusal("an object that is replaced needs its four UIDs and its series' number");
     }
   }
@@ -44,12 +44,6 @@ constexpr Uuid kFixedBits = FromHalves(0xFFFFFFFF'0000'F000, 0xC000'000000000000
 constexpr Uuid kMark = FromHalves(0x74736567'0000'8000, 0x8000'000000000000);
 
 }  // namespace
-
-bool IsUid(std::string_view text) {
-  constexpr size_t kLongestUid = 64;
-  return !text.empty() && text.size() <= kLongestUid &&
-         text.find_first_not_of("0123456789.") == std::string_view::npos;
-}
 
 std::string NewUid() {
   const std::string hex = RandomId();

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/uid.h"
 #include "engine/dicom/dicom_file.h"
 
 namespace tomoseg {
@@ -38,9 +39,6 @@ namespace dicom {
 
 /// The Manufacturer of our objects, and the name of their algorithm.
 inline constexpr std::string_view kProductName = "tomoseg";
-
-/// Whether `text` can stand as a UID. Leading zeros pass, since scanners write them.
-bool IsUid(std::string_view text);
 
 /// A UID under 2.25 whose UUID (version 8, RFC 9562) has 90 random bits and 32 that mark it as
 /// ours.

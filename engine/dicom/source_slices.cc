@@ -99,7 +99,7 @@ SourceSlices SourceSlices::Load(const std::filesystem::path& path) {
 
 void CheckCanBeReferredTo(const SourceSlices& source) {
   const auto check = [](const std::string& uid, const char* keyword) {
-    if (dicom::IsUid(uid)) return;
+    if (IsUid(uid)) return;
     throw Refusal(fmt::format("a slice's {} is {}, so no DICOM result can refer to the series",
                               keyword, uid.empty() ? "empty" : "malformed"));
   };

@@ -1,14 +1,10 @@
 #include "server/jobs/pacs_table.h"
 
 #include "base/error.h"
+#include "base/uid.h"
 #include "server/jobs/job_table.h"
 
 namespace tomoseg {
-
-bool IsUid(std::string_view text) {
-  return !text.empty() && text.size() <= 64 &&
-         text.find_first_not_of("0123456789.") == std::string_view::npos;
-}
 
 v1::JobSpec WithPacsDefaults(v1::JobSpec spec, const PacsRoutes& routes) {
   if (!spec.has_pacs()) return spec;

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 
 #include "server/store/store.h"
 #include "tomoseg/v1/job.pb.h"
@@ -26,9 +25,6 @@ struct PacsOrigin {
   bool is_pushed = false;
   std::string replaces_job;
 };
-
-/// Up to 64 digits and dots, so no wildcard and no list.
-bool IsUid(std::string_view text);
 
 /// The spec with the outputs that a peer is sent. Throws a Refusal for a bad `spec.pacs()`.
 v1::JobSpec WithPacsDefaults(v1::JobSpec spec, const PacsRoutes& routes);

@@ -1,8 +1,9 @@
 #include "server/pacs/inbox.h"
 
+#include <grpc/status.h>
+
 #include <algorithm>
 
-#include "server/jobs/errors.h"
 #include "server/jobs/job_table.h"
 #include "server/jobs/pacs_table.h"
 
@@ -40,7 +41,8 @@ bool Inbox::DeservesAnotherTry(const std::string& series_id) {
       "SELECT error FROM pacs_series JOIN jobs ON jobs.id = job WHERE pacs_series.id = ?1 AND "
       "state IN (?2, ?3)",
       {series_id, v1::Job::STATE_FAILED, v1::Job::STATE_CANCELLED});
-  return !ended.empty() && (ended[0][0].IsNull() || !IsRefusal(Parsed<v1::Error>(ended[0][0])));
+  return !ended.empty() && (ended[0][0].IsNull() ||
+                            Parsed<v1::Error>(ended[0][0]).code() != GRPC_STATUS_INVALID_ARGUMENT);
 }
 
 void Inbox::Put(const std::string& series_id, const std::string& owner, const Arrival& arrival) {
@@ -141,13 +143,12 @@ bool Inbox::IsBeingFetched(const std::string& peer, const std::string& series_ui
   return !FindFetches(peer, series_uid).empty();
 }
 
-void Inbox::AddFetched(const std::string& peer, const Arrival& arrival) {
+void Inbox::AddFetched(const std::string& peer, Arrival& arrival) {
   store_.database().Transact([&] {
-    Arrival copy = arrival;
     for (const Row& series : FindFetches(peer, arrival.series_uid)) {
       const std::string& owner = series[1].Text();
-      Put(series[0].Text(), owner, copy);
-      if (copy.file) copy.file->path = store_.blobs().Path(owner, copy.file->digest);
+      Put(series[0].Text(), owner, arrival);
+      if (arrival.file) arrival.file->path = store_.blobs().Path(owner, arrival.file->digest);
     }
   });
 }

@@ -68,8 +68,8 @@ class Inbox {
   std::string OpenFetch(const std::string& owner, const std::string& job_id,
                         const v1::PacsSource& source);
   bool IsBeingFetched(const std::string& peer, const std::string& series_uid);
-  /// Adds it to each fetch of its series from `peer`.
-  void AddFetched(const std::string& peer, const Arrival& arrival);
+  /// Adds it to each fetch of its series from `peer`, and notes where its file is then.
+  void AddFetched(const std::string& peer, Arrival& arrival);
   void CloseFetch(const std::string& job_id);
 
   Contents ContentsOf(const std::string& series_id);
@@ -82,6 +82,7 @@ class Inbox {
   std::vector<Row> FindFetches(const std::string& peer, const std::string& series_uid);
   /// Empty unless the series has the instance.
   std::string DigestOf(const std::string& series_id, const std::string& sop_instance_uid);
+  /// Whether its latest job ended without a result, and the series was not to blame.
   bool DeservesAnotherTry(const std::string& series_id);
   /// Within a transaction. It takes the place of an earlier instance with its UID.
   void Put(const std::string& series_id, const std::string& owner, const Arrival& arrival);

@@ -10,6 +10,7 @@
 #include "gpu/engine.h"
 #include "server/jobs/errors.h"
 #include "server/worker/cache.h"
+#include "server/worker/dicom_inputs.h"
 #include "server/worker/heartbeat.h"
 #include "server/worker/kinds.h"
 
@@ -82,7 +83,10 @@ void Worker::Work(Lease& lease) {
               {input.name(), store_.blobs().Path(lease.owner, input.digest())});
         }
       }
+      // Before, so that a job that is refused can be found; and after, when its series is chosen.
+      NoteStudy(lease, task);
       next = RunStage(lease.stage, task);
+      NoteStudy(lease, task);
       for (const auto& [role, path] : task.outputs) outputs[role] = SealedFile::From(path);
     }
     const auto cache = options_.capacity.cache_bytes > 0 ? folder / kCacheFolder : "";
@@ -96,6 +100,11 @@ void Worker::Work(Lease& lease) {
     // After a CUDA fault a process can never use CUDA again, so any fault ends it.
     throw std::runtime_error(fmt::format("job {}: {}", lease.job_id, error.message()));
   }
+}
+
+void Worker::NoteStudy(const Lease& lease, const Task& task) {
+  if (lease.stage != v1::Job::STAGE_DECODE) return;
+  if (const std::optional<v1::Study> study = StudyOfImage(task)) queue_.NoteStudy(lease, *study);
 }
 
 std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {

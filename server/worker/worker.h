@@ -30,6 +30,7 @@ class Worker {
 
  private:
   void Work(Lease& lease);
+  void NoteStudy(const Lease& lease, const Task& task);
   /// Returns the lane of the next stage, or nothing after the last.
   std::optional<Lane> RunStage(v1::Job::Stage stage, Task& task);
   void ReportGpuMemory() const;

@@ -10,6 +10,7 @@ import sysconfig
 import urllib.request
 from io import BytesIO
 from pathlib import Path
+from unittest import mock
 
 import pydicom
 import pynetdicom
@@ -67,14 +68,22 @@ def send_at_once(event):
     event.assoc.dul.socket.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
+def only_ask(event):
+    """Keeps pynetdicom's thread for requests from taking a quick response and dropping it."""
+    take = event.assoc.dimse.get_msg
+    event.assoc.dimse.get_msg = lambda block=False: take(block) if block else (None, None)
+
+
+CALLER = [(evt.EVT_CONN_OPEN, send_at_once), (evt.EVT_CONN_OPEN, only_ask)]
+
+
 def associate(port, contexts, calling="PACS", called="TOMOSEG", **options):
     entity = pynetdicom.AE(calling)
     entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = 120
     for context in contexts:
         entity.add_requested_context(*context)
-    handlers = [(evt.EVT_CONN_OPEN, send_at_once)]
     return entity.associate(
-        HOST, port, ae_title=called, bind_address=(HOST, 0), evt_handlers=handlers, **options
+        HOST, port, ae_title=called, bind_address=(HOST, 0), evt_handlers=CALLER, **options
     )
 
 
@@ -86,6 +95,16 @@ def send(port, instances, **options):
     statuses = {association.send_c_store(instance).Status for instance in instances}
     association.release()
     return statuses
+
+
+def send_file(port, path):
+    """Stores a file's bytes unread, and returns the status."""
+    meta = pydicom.filereader.read_file_meta_info(path)
+    association = associate(port, [(meta.MediaStorageSOPClassUID, meta.TransferSyntaxUID)])
+    with mock.patch.object(pynetdicom._config, "STORE_SEND_CHUNKED_DATASET", True):
+        status = association.send_c_store(path).Status
+    association.release()
+    return status
 
 
 class Archive:
@@ -165,7 +184,7 @@ class Archive:
 
     def _move(self, event):
         assert event.move_destination.strip() == "TOMOSEG"
-        yield HOST, self.gateway_port
+        yield HOST, self.gateway_port, {"evt_handlers": CALLER}
         yield from self._get(event)
 
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "server/jobs/pacs_table.h"
+#include "base/uid.h"
 #include "server/pacs/gateway/header.h"
 
 namespace tomoseg::pacs {
@@ -23,12 +23,10 @@ void Receiver::Answer(Association& association, const Message& request, const Pe
                       bool is_retrieved) {
   const T_DIMSE_C_StoreRQ& store = request.msg.CStoreRQ;
   if (store.DataSetType == DIMSE_DATASET_NULL) throw PeerError("a C-STORE has no dataset");
-  const bool is_moved = (store.opts & O_STORE_MOVEORIGINATORAETITLE) != 0 &&
-                        store.MoveOriginatorApplicationEntityTitle == settings_.ae_title;
   IncomingFile file(association, request, store_.blobs(), disk_, max_file_bytes_);
   Verdict verdict{};
   try {
-    verdict = Take(file, peer, is_retrieved || is_moved);
+    verdict = Take(file, peer, is_retrieved ? Origin::kOurRetrieval : OriginOf(store));
   } catch (const std::exception& error) {
     spdlog::error("storing an instance: {}", error.what());
     verdict = {PacsCount::kInstanceRefused, STATUS_STORE_Refused_OutOfResources,
@@ -48,19 +46,32 @@ void Receiver::Answer(Association& association, const Message& request, const Pe
                                 detail ? &*detail : nullptr));
 }
 
-Receiver::Verdict Receiver::Take(IncomingFile& file, const Peer& peer, bool is_retrieved) {
+Receiver::Origin Receiver::OriginOf(const T_DIMSE_C_StoreRQ& request) const {
+  if ((request.opts & O_STORE_MOVEORIGINATORAETITLE) == 0) return Origin::kUnstated;
+  return request.MoveOriginatorApplicationEntityTitle == settings_.ae_title ? Origin::kOurRetrieval
+                                                                            : Origin::kSomeMove;
+}
+
+Receiver::Verdict Receiver::Take(IncomingFile& file, const Peer& peer, Origin origin) {
   using enum PacsCount;
   Header header = ReadHeader(file.path());
   Arrival& arrival = header.arrival;
   const bool is_placed = IsUid(arrival.sop_instance_uid) && IsUid(arrival.series_uid);
-  const bool is_fetched = is_placed && inbox_.IsBeingFetched(peer.name, arrival.series_uid);
-  if (!is_fetched && (is_retrieved || !peer.may_push)) {
+  // A peer may push a series while it is fetched, and not every peer marks what it moves. An
+  // instance that could be either goes both ways, so that neither lacks it.
+  const bool may_be_fetched =
+      origin == Origin::kOurRetrieval || peer.retrieval == Peer::Retrieval::kMove;
+  const bool is_fetched = may_be_fetched && inbox_.IsBeingFetched(peer.name, arrival.series_uid);
+  const bool is_pushed = peer.may_push && (origin == Origin::kUnstated ||
+                                           (origin == Origin::kSomeMove && !is_fetched));
+  if (!is_fetched && !is_pushed) {
     return {kInstanceRefused, STATUS_STORE_Refused_NotAuthorized, "its series was not asked for"};
   }
-  const bool has_a_rule =
-      std::ranges::count(settings_.rules, arrival.traits.modality, &Rule::modality) > 0;
-  const bool is_of_no_use = header.is_no_slice || (!arrival.traits.modality.empty() && !has_a_rule);
-  if (!is_fetched && is_of_no_use) return {kInstanceIgnored};
+  const std::string& modality = arrival.traits.modality;
+  const bool may_meet_a_rule =
+      !header.is_no_slice &&
+      (modality.empty() || std::ranges::count(settings_.rules, modality, &Rule::modality) > 0);
+  if (!is_fetched && !may_meet_a_rule) return {kInstanceIgnored};
 
   Verdict verdict{kInstanceStored};
   if (!file.shortage().empty()) {
@@ -75,9 +86,10 @@ Receiver::Verdict Receiver::Take(IncomingFile& file, const Peer& peer, bool is_r
     arrival.file = file.Seal();
   }
   arrival.refusal = verdict.cause;
-  if (is_fetched) {
-    inbox_.AddFetched(peer.name, arrival);
-  } else if (is_placed && !inbox_.AddPushed(peer, arrival, HoldSameImage) && arrival.file) {
+  if (!is_placed) return verdict;
+  if (is_fetched) inbox_.AddFetched(peer.name, arrival);
+  if (is_pushed && may_meet_a_rule && !inbox_.AddPushed(peer, arrival, HoldSameImage) &&
+      arrival.file) {
     verdict.outcome = kInstanceResent;
   }
   return verdict;

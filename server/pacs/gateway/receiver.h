@@ -16,8 +16,7 @@ class Receiver {
   Receiver(Store& store, const Settings& settings, Disk disk, int64_t max_file_bytes,
            EventSink sink);
 
-  /// An instance of a series that is being fetched from the peer goes to that fetch. Any other is
-  /// pushed, unless it comes in answer to a C-GET or a C-MOVE of ours.
+  /// `is_retrieved` says that the association is that of a C-GET of ours.
   void Answer(Association& association, const Message& request, const Peer& peer,
               bool is_retrieved = false);
 
@@ -28,7 +27,11 @@ class Receiver {
     std::string cause;
   };
 
-  Verdict Take(IncomingFile& file, const Peer& peer, bool is_retrieved);
+  /// What a request tells of why it was sent.
+  enum class Origin { kUnstated, kSomeMove, kOurRetrieval };
+
+  Origin OriginOf(const T_DIMSE_C_StoreRQ& request) const;
+  Verdict Take(IncomingFile& file, const Peer& peer, Origin origin);
 
   Store& store_;
   const Settings& settings_;

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/uid.h"
 #include "engine/core/progress.h"
 #include "engine/dicom/dicom_file.h"
-#include "server/jobs/pacs_table.h"
 #include "server/pacs/gateway/syntaxes.h"
 
 namespace tomoseg::pacs {
