@@ -62,9 +62,11 @@ TEST_F(ObjectsTest, ANoticeJoinsTheStudyOfEvenADamagedInstance) {
             "tomoseg, replaces series 4004: no result (a gap/of 9 mm xxxxx...");
   EXPECT_THAT(notice.Text(DCM_ImageComments), HasSubstr(std::string(100, 'x')));
 
+  // NOLINTBEGIN(bugprone-command-processor): the commands hold nothing from outside.
   if (std::system("command -v dciodvfy >/dev/null") != 0) GTEST_SKIP() << "dciodvfy is absent";
   EXPECT_EQ(std::system(fmt::format("cd '{}' && dciodvfy second", folder_.path().string()).c_str()),
             0);
+  // NOLINTEND(bugprone-command-processor)
 }
 
 TEST_F(ObjectsTest, ANoticeNeedsAStudy) {
