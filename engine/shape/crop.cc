@@ -13,23 +13,8 @@
 
 namespace tomoseg::shapes {
 
-Lattice Lattice::Of(const Shape& shape, const Geometry& geometry) {
-  Lattice lattice{.size = {1, 1, 1}, .spacing = {1, 1, 1}, .finest_mm = Bounds::kFar};
-  for (int axis = 0; axis < 3; ++axis) {
-    if (shape[axis] > 1) lattice.finest_mm = std::min(lattice.finest_mm, geometry.SpacingMm(axis));
-  }
-  int kept = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    if (shape[axis] == 1) continue;
-    lattice.size[kept] = static_cast<int>(shape[axis]);
-    lattice.spacing[kept++] = static_cast<float>(geometry.SpacingMm(axis) / lattice.finest_mm);
-  }
-  if (kept == 0) lattice.finest_mm = geometry.SpacingMm(0);
-  return lattice;
-}
-
 Crop::Crop(const VolumeInfo& frame, const Region& region)
-    : frame_(frame), region_(region), lattice_(Lattice::Of(region.shape(), frame.geometry)) {}
+    : frame_(frame), region_(region), lattice_(region.shape(), frame.geometry) {}
 
 template <typename Body>
 void Crop::ForEachRow(const Body& body) const {
@@ -109,9 +94,8 @@ Bounds LabelledBounds(const VolumeView& labels) {
 }
 
 Region ReachOf(const VolumeInfo& frame, const Bounds& bounds) {
-  constexpr double kFinestVoxels = 24;
   if (IsEmpty(bounds)) return Region::Of(frame.shape);
-  const double reach_mm = kFinestVoxels * Lattice::Of(frame.shape, frame.geometry).finest_mm;
+  const double reach_mm = kReach * Lattice(frame.shape, frame.geometry).finest_mm;
   Vec3 margin;
   for (int axis = 0; axis < 3; ++axis) {
     if (frame.shape[axis] > 1) margin[axis] = std::ceil(reach_mm / frame.geometry.SpacingMm(axis));

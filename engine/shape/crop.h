@@ -8,25 +8,14 @@
 
 #include "engine/core/volume.h"
 #include "engine/ops/grey_scale.h"
-#include "engine/ops/raster.h"
 #include "engine/ops/region.h"
+#include "engine/shape/lattice.h"
 
 namespace tomoseg::shapes {
 
 /// An image's typical range spans this many grey levels, with half as much again on each side.
 inline constexpr int kGreyLevels = 1024;
 using Grey = uint16_t;
-
-/// The voxels' arrangement. Axes of size 1 come last, which moves no voxel in memory.
-struct Lattice {
-  Int3 size;
-  /// In units of the finest axis, and 1 for an axis of size 1.
-  Float3 spacing;
-  double finest_mm;
-
-  static Lattice Of(const Shape& shape, const Geometry& geometry);
-  int64_t Count() const { return int64_t{size[0]} * size[1] * size[2]; }
-};
 
 /// A box within the frames of a series.
 class Crop {
@@ -76,6 +65,9 @@ Bounds Union(Bounds a, const Bounds& b);
 
 /// The bounds of the voxels that are not 0.
 Bounds LabelledBounds(const VolumeView& labels);
+
+/// How far labels can move in one step, in the finest voxels.
+inline constexpr int kReach = 24;
 
 /// The part of `frame` that labels within `bounds` can reach in one step; all of it if there are
 /// none.

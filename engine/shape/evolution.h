@@ -4,7 +4,6 @@
 // level set held.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <utility>
@@ -15,7 +14,8 @@
 
 namespace tomoseg::shapes {
 
-/// The sum of |mu_1(x) - mu_2(x)| over the borders, in whole grey levels.
+/// The sum over the borders of |mu_1(x) - mu_2(x)|, in a fixed small unit. Unlike in the paper it
+/// is divided by the spread: a wider window would otherwise win by taking in other tissue.
 template <Executor E>
 uint64_t LocalContrast(E& executor, Band<E>& band, RasterView<const Label> labels,
                        const ModelsView& models) {
@@ -24,13 +24,16 @@ uint64_t LocalContrast(E& executor, Band<E>& band, RasterView<const Label> label
   using Wake = Band<E>::Wake;
   band.Sweep(true, [=] TOMOSEG_HOST_DEVICE(Run, const Int3& first, const Wake& wake) {
     // One place in each run is sample enough.
-    const auto [first_x, y, z] = first;
-    for (int x = first_x; x < wake.runs.End(first); ++x) {
+    const int y = first[1];
+    const int z = first[2];
+    for (int x = first[0]; x < wake.runs.End(first); ++x) {
       const Label own = labels(x, y, z);
       for (const Label other : {labels.Clamped(x + 1, y, z), labels.Clamped(x, y + 1, z)}) {
         if (other == own) continue;
         const float contrast = models.LocalMean({x, y, z}, own, other, [](Gaussian a, Gaussian b) {
-          return Max(a.mean - b.mean, b.mean - a.mean);
+          constexpr float kSteps = 256;
+          return kSteps * Max(a.mean - b.mean, b.mean - a.mean) /
+                 std::sqrt(a.variance + b.variance);
         });
         E::Atomics::Add(sum, static_cast<uint64_t>(contrast));
         return;
@@ -95,15 +98,17 @@ ShapeResult Evolve(E& executor, const Crop& crop, const Start& start, int radius
   Raster<E, Label> labels(executor, lattice.size);
   Raster<E, uint8_t> slack(executor, lattice.size);
   Raster<E, Travel> travel(executor, lattice.size);
+  Raster<E, uint8_t> relabellings(executor, lattice.size);
   Raster<E, Advantage> advantages(executor, lattice.size);
   GreyModels<E> models(executor, lattice, radius);
-  const LevelSetView set = {start,
-                            models.view(),
-                            Weights(lattice, options),
-                            labels.view().data,
-                            slack.view().data,
-                            travel.view().data,
-                            advantages.view().data};
+  const LevelSetView set = {.start = start,
+                            .models = models.view(),
+                            .weights = Weights(lattice, options),
+                            .labels = labels.view().data,
+                            .slack = slack.view().data,
+                            .travel = travel.view().data,
+                            .relabellings = relabellings.view().data,
+                            .advantages = advantages.view().data};
   executor.ForEachVoxel(labels.shape(), [=] TOMOSEG_HOST_DEVICE(int, int, int, int64_t i) {
     set.labels[i] = set.start.labels[i];
   });
@@ -111,22 +116,23 @@ ShapeResult Evolve(E& executor, const Crop& crop, const Start& start, int radius
   band.FindBorders(start.labels);
   auto relabelled = executor.template Allocate<uint64_t>(1);
 
-  // The models are fitted again every few iterations, if enough labels have changed to matter.
-  constexpr int kIterationsPerFit = 4;
-  constexpr int kRunsPerNewLabel = 50;
+  // After each round the models are fitted again, if enough labels have changed to matter.
+  constexpr int kIterationsInRound = 5;
+  constexpr int kRunsPerNewLabel = 10;
   ShapeResult result{.radius_mm = radius * lattice.finest_mm, .converged = false};
-  uint64_t relabelled_at_fit = 0;
+  uint64_t changes = 0;
+  uint64_t changes_at_fit = 0;
   for (bool refit = true; !result.converged && result.iterations < options.max_iterations;) {
     // How many iterations it will take is not known, but few take more than some tens.
     progress.Report(result.iterations / (result.iterations + 10.0));
     if (refit) models.Fit(start.grey, labels.view());
     for (const int colour : {0, 1}) SweepColour(band, colour, set, refit, relabelled.data());
     refit = false;
-    if (++result.iterations % kIterationsPerFit != 0 && !band.Asleep()) continue;
-    const uint64_t so_far = executor.Read(relabelled.data());
-    refit = std::cmp_greater(so_far - relabelled_at_fit, band.size() / kRunsPerNewLabel);
-    if (refit) relabelled_at_fit = so_far;
-    result.converged = !refit && band.Asleep();
+    if (++result.iterations % kIterationsInRound != 0 && !band.Asleep()) continue;
+    const uint64_t before = std::exchange(changes, executor.Read(relabelled.data()));
+    refit = std::cmp_greater(changes - changes_at_fit, band.size() / kRunsPerNewLabel);
+    if (refit) changes_at_fit = changes;
+    result.converged = !refit && (band.Asleep() || changes == before);
   }
   result.labels = crop.Uncropped(std::move(labels).ToHost(executor));
   progress.Report(1);

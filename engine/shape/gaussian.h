@@ -72,10 +72,20 @@ struct Gaussian {
   }
 };
 
-/// F_b - F_a, limited because real tissue has heavier tails than a Gaussian.
+/// Kullback and Leibler's, summed over both directions.
+TOMOSEG_HOST_DEVICE inline float Divergence(const Gaussian& a, const Gaussian& b) {
+  return a.MeanCost(b) - b.MeanCost(b) + b.MeanCost(a) - a.MeanCost(a);
+}
+
+/// A difference of costs, limited because real tissue has heavier tails than a Gaussian.
+TOMOSEG_HOST_DEVICE inline float Limited(float evidence) {
+  constexpr float kMostEvidence = 5;
+  return Clamp(evidence, -kMostEvidence, kMostEvidence);
+}
+
+/// F_b - F_a.
 TOMOSEG_HOST_DEVICE inline float Evidence(float grey, const Gaussian& a, const Gaussian& b) {
-  constexpr float kMostEvidence = 3;
-  return Clamp(b.Cost(grey) - a.Cost(grey), -kMostEvidence, kMostEvidence);
+  return Limited(b.Cost(grey) - a.Cost(grey));
 }
 
 }  // namespace tomoseg::shapes

@@ -6,9 +6,9 @@
 // y of a lattice whose pitch is the radius. Each is then made of eight cells of that lattice, and
 // each voxel lies in eight windows, so the cost does not grow with the radius.
 
-#include <cmath>
 #include <cstdint>
 
+#include "engine/ops/filters.h"
 #include "engine/shape/by_label.h"
 #include "engine/shape/gaussian.h"
 
@@ -27,12 +27,10 @@ struct Windows {
   Int3 cell_count;
   Int3 window_count;
 
-  Windows(const Lattice& lattice, int radius) {
+  Windows(const Lattice& lattice, int radius)
+      : cell(lattice.Cube(radius)), cell_count(ShrunkSize(lattice.size, cell)) {
     for (int axis = 0; axis < 3; ++axis) {
-      const float voxels = static_cast<float>(radius) / lattice.spacing[axis];
-      overlap[axis] = lattice.size[axis] > 1 && voxels >= 0.75F ? 1 : 0;
-      cell[axis] = overlap[axis] == 1 ? static_cast<int>(std::lround(voxels)) : 1;
-      cell_count[axis] = (lattice.size[axis] - 1) / cell[axis] + 1;
+      overlap[axis] = lattice.size[axis] > 1 && radius >= 0.75F * lattice.spacing[axis] ? 1 : 0;
       window_count[axis] = cell_count[axis] + overlap[axis];
     }
   }
@@ -60,16 +58,29 @@ struct Sample {
   }
 };
 
+/// Of all of a label's voxels, and of those in the windows that hold a border.
+struct Totals {
+  Sample whole;
+  Sample rim;
+};
+
 struct GlobalModel {
-  Gaussian gaussian;
-  /// 0 if the label is what the paper assumes, one grey value with noise that is independent from
-  /// voxel to voxel. It rises to 1 where half of the variance or more is structure.
+  /// The paper's. For the background of a scan it describes mostly air.
+  Gaussian whole;
+  Gaussian rim;
+  /// 0 if the label is what the paper assumes: one grey value, with noise that is independent from
+  /// voxel to voxel. It rises to 1 where a third of the variance is structure.
   float misfit;
 
-  TOMOSEG_HOST_DEVICE static GlobalModel Fit(const Sample& sample) {
-    const Gaussian gaussian = Gaussian::Fit(sample.grey);
-    const float noise = static_cast<float>(sample.steps) / static_cast<float>(2 * sample.pairs + 1);
-    return {gaussian, Clamp(2 * (1 - Max(noise, kLeastVariance) / gaussian.variance), 0.0F, 1.0F)};
+  TOMOSEG_HOST_DEVICE static GlobalModel Fit(const Totals& totals) {
+    const Sample& all = totals.whole;
+    const Gaussian whole = Gaussian::Fit(all.grey);
+    const float noise = static_cast<float>(all.steps) / static_cast<float>(2 * all.pairs + 1);
+    const float structure = 1 - Max(noise, kLeastVariance) / whole.variance;
+    constexpr float kNone = 0.1F;  // A small label shows this much by chance.
+    constexpr float kFull = 0.35F;
+    const float misfit = Clamp((structure - kNone) / (kFull - kNone), 0.0F, 1.0F);
+    return {whole, Gaussian::Fit(totals.rim.grey), misfit};
   }
 };
 
@@ -100,28 +111,39 @@ struct ModelsView {
       for (int y = 0; y <= windows.overlap[1]; ++y) {
         for (int x = 0; x <= windows.overlap[0]; ++x) {
           const ByLabel<Gaussian>& window = local(first[0] + x, first[1] + y, first[2] + z);
-          mean +=
-              weight(0, x) * weight(1, y) * weight(2, z) *
-              measure(window.ValueOr(a, global[a].gaussian), window.ValueOr(b, global[b].gaussian));
+          mean += weight(0, x) * weight(1, y) * weight(2, z) *
+                  measure(window.ValueOr(a, global[a].rim), window.ValueOr(b, global[b].rim));
         }
       }
     }
     return mean;
   }
 
+  /// How far the paper's functional is distrusted between two labels, from 0 to 1. The label that
+  /// fits better counts most, because a misplaced border spoils the fit of the other.
+  TOMOSEG_HOST_DEVICE float Misfit(Label a, Label b) const {
+    constexpr float kShareOfWorse = 0.1F;
+    return Mix(Min(global[a].misfit, global[b].misfit), Max(global[a].misfit, global[b].misfit),
+               kShareOfWorse);
+  }
+
   /// How much less a voxel's grey value costs as label `a` than as `b`: the data terms of the
   /// paper's evolution equation. Its local term is corrected to the gradient of Eq. 4, which scores
   /// this voxel under its neighbours' models, and is a mean in place of a sum.
   TOMOSEG_HOST_DEVICE float DataTerms(const Int3& at, float grey, Label a, Label b, float k) const {
-    const Gaussian all_a = global[a].gaussian;
-    const Gaussian all_b = global[b].gaussian;
-    const float global_term = Evidence(grey, all_a, all_b);
+    const Gaussian rim_a = global[a].rim;
+    const Gaussian rim_b = global[b].rim;
+    const float misfit = Misfit(a, b);
+    const float of_wholes = Evidence(grey, global[a].whole, global[b].whole);
+    const float of_rims = Evidence(grey, rim_a, rim_b);
     return LocalMean(at, a, b, [&](const Gaussian& near_a, const Gaussian& near_b) {
-      // Where the global models mistake one side for the other, they would lead the border into
-      // everything of like grey value: from the liver into the stomach.
-      const bool mistaken = all_b.MeanCost(near_a) < all_a.MeanCost(near_a) ||
-                            all_a.MeanCost(near_b) < all_b.MeanCost(near_b);
-      return Mix(global_term, Evidence(grey, near_a, near_b), mistaken ? 1 : k);
+      // In a real scan the global term leads the border into everything of like grey value: from
+      // the liver into the stomach. So it gives way to that of the rims, and where even those
+      // mistake one side for the other, to the local term.
+      const float local_term = Evidence(grey, near_a, near_b);
+      const bool mistaken = rim_b.MeanCost(near_a) < rim_a.MeanCost(near_a) ||
+                            rim_a.MeanCost(near_b) < rim_b.MeanCost(near_b);
+      return Mix(Mix(of_wholes, mistaken ? local_term : of_rims, misfit), local_term, k);
     });
   }
 
@@ -134,32 +156,25 @@ struct ModelsView {
   }
 };
 
-/// Sums the voxels of the cell at `at`, which is `size` voxels large.
 TOMOSEG_HOST_DEVICE inline void CountCell(RasterView<const Grey> grey,
-                                          RasterView<const Label> labels, const Int3& size,
-                                          const Int3& at, ByLabel<Sample>& cell) {
-  const Int3 first = {at[0] * size[0], at[1] * size[1], at[2] * size[2]};
-  const int width = Min(size[0], grey.size[0] - first[0]);
+                                          RasterView<const Label> labels, const Box& box,
+                                          ByLabel<Sample>& cell) {
   cell.used = 0;
-  Label label = labels(first[0], first[1], first[2]);
+  Label label = labels(box.begin[0], box.begin[1], box.begin[2]);
   Sample stretch = {};
-  for (int z = first[2]; z < Min(first[2] + size[2], grey.size[2]); ++z) {
-    for (int y = first[1]; y < Min(first[1] + size[1], grey.size[1]); ++y) {
-      const int64_t row = grey.Index(first[0], y, z);
-      for (int64_t i = row; i < row + width; ++i) {
-        if (labels[i] != label) {
-          cell.Add(label, stretch);
-          label = labels[i];
-          stretch = {};
-        } else if (i > row) {
-          const int64_t step = grey[i] - grey[i - 1];
-          ++stretch.pairs;
-          stretch.steps += step * step;
-        }
-        stretch.grey.Add(Moments::Of(grey[i]));
-      }
+  box.ForEach([&](const Int3& at) {
+    const int64_t i = grey.Index(at[0], at[1], at[2]);
+    if (labels[i] != label) {
+      cell.Add(label, stretch);
+      label = labels[i];
+      stretch = {};
+    } else if (at[0] > box.begin[0]) {
+      const int64_t step = grey[i] - grey[i - 1];
+      ++stretch.pairs;
+      stretch.steps += step * step;
     }
-  }
+    stretch.grey.Add(Moments::Of(grey[i]));
+  });
   cell.Add(label, stretch);
 }
 
@@ -168,14 +183,10 @@ TOMOSEG_HOST_DEVICE inline ByLabel<Sample> SumWindow(RasterView<ByLabel<Sample>>
                                                      const Int3& overlap, const Int3& at) {
   ByLabel<Sample> sums;
   sums.used = 0;
-  for (int z = Max(at[2] - overlap[2], 0); z <= Min(at[2], cells.size[2] - 1); ++z) {
-    for (int y = Max(at[1] - overlap[1], 0); y <= Min(at[1], cells.size[1] - 1); ++y) {
-      for (int x = Max(at[0] - overlap[0], 0); x <= Min(at[0], cells.size[0] - 1); ++x) {
-        const ByLabel<Sample>& cell = cells(x, y, z);
-        for (int slot = 0; slot < cell.used; ++slot) sums.Add(cell.labels[slot], cell.values[slot]);
-      }
-    }
-  }
+  Box::Around(at, cells.size, overlap, 0).ForEach([&](const Int3& place) {
+    const ByLabel<Sample>& cell = cells(place[0], place[1], place[2]);
+    for (int slot = 0; slot < cell.used; ++slot) sums.Add(cell.labels[slot], cell.values[slot]);
+  });
   return sums;
 }
 
@@ -188,7 +199,7 @@ class GreyModels {
         cells_(executor, windows_.cell_count),
         stale_(executor, windows_.cell_count),
         local_(executor, windows_.window_count),
-        totals_(executor.template Allocate<Sample>(kLabelCount)),
+        totals_(executor.template Allocate<Totals>(kLabelCount)),
         global_(executor.template Allocate<GlobalModel>(kLabelCount)) {}
 
   ModelsView view() { return {windows_, global_.data(), local_.view(), stale_.view()}; }
@@ -201,24 +212,36 @@ class GreyModels {
     executor_.ForEachVoxel(cells.shape(), [=] TOMOSEG_HOST_DEVICE(int x, int y, int z, int64_t i) {
       if (cells[i].used != 0 && stale[i] == 0) return;
       stale[i] = 0;
-      CountCell(grey, labels, windows.cell, {x, y, z}, cells[i]);
+      CountCell(grey, labels, Box::OfBlock({x, y, z}, windows.cell, grey.size), cells[i]);
     });
 
-    // The global models count only the windows that hold a border. The background's would
-    // otherwise describe the air around a patient, and not what lies beside the object.
-    Sample* const totals = totals_.data();
+    Totals* const totals = totals_.data();
+    executor_.ForEach(int64_t{cells.size[1]} * cells.size[2], [=] TOMOSEG_HOST_DEVICE(int64_t row) {
+      Sample background = {};  // Every thread would wait for its total.
+      for (int x = 0; x < cells.size[0]; ++x) {
+        const ByLabel<Sample>& cell = cells[row * cells.size[0] + x];
+        for (int slot = 0; slot < cell.used; ++slot) {
+          if (cell.labels[slot] == 0) {
+            background.Add(cell.values[slot]);
+          } else {
+            totals[cell.labels[slot]].whole.AddAtomically<typename E::Atomics>(cell.values[slot]);
+          }
+        }
+      }
+      totals[0].whole.AddAtomically<typename E::Atomics>(background);
+    });
     const auto local = local_.view();
     executor_.ForEachVoxel(local.shape(), [=] TOMOSEG_HOST_DEVICE(int x, int y, int z, int64_t) {
       const ByLabel<Sample> sums = SumWindow(cells, windows.overlap, {x, y, z});
       if (sums.used == 1) return;
       for (int slot = 0; slot < sums.used; ++slot) {
-        totals[sums.labels[slot]].AddAtomically<typename E::Atomics>(sums.values[slot]);
+        totals[sums.labels[slot]].rim.AddAtomically<typename E::Atomics>(sums.values[slot]);
       }
     });
 
     GlobalModel* const global = global_.data();
     executor_.ForEach(kLabelCount, [=] TOMOSEG_HOST_DEVICE(int64_t label) {
-      if (totals[label].grey.count == 0 && global[label].gaussian.variance != 0) return;
+      if (totals[label].whole.grey.count == 0 && global[label].whole.variance != 0) return;
       global[label] = GlobalModel::Fit(totals[label]);
       totals[label] = {};
     });
@@ -231,7 +254,7 @@ class GreyModels {
         const Label label = sums.labels[slot];
         local[i].labels[slot] = label;
         local[i].values[slot] =
-            Gaussian::Fit(sums.values[slot].grey, global[label].gaussian, kGlobalVoxels);
+            Gaussian::Fit(sums.values[slot].grey, global[label].rim, kGlobalVoxels);
       }
     });
   }
@@ -242,7 +265,7 @@ class GreyModels {
   Raster<E, ByLabel<Sample>> cells_;
   Raster<E, uint32_t> stale_;
   Raster<E, ByLabel<Gaussian>> local_;
-  BufferOf<E, Sample> totals_;
+  BufferOf<E, Totals> totals_;
   BufferOf<E, GlobalModel> global_;
 };
 

@@ -36,13 +36,16 @@ using Doubt = uint8_t;
 inline constexpr Doubt kAllDoubt = 254;
 inline constexpr Doubt kPinned = 255;
 
+inline constexpr Grey kNoGrey = 0;
+
 /// An image and the labels to start from, on their device.
 struct Start {
   Lattice lattice;
   RasterView<const Grey> grey;
   RasterView<const Label> labels;
   const Doubt* doubt;
-  /// If the labels were carried here from another frame, the grey values that they had there.
+  /// If the labels were carried here from another frame, the grey values that they had there,
+  /// or kNoGrey.
   const Grey* accepted_grey = nullptr;
 };
 
@@ -61,13 +64,15 @@ struct Weights {
   float advantage;
   /// Turns the weighted sum of both into phi.
   float gain;
+  /// In steps of phi. Smaller changes are not made at all, which lets the band fall asleep.
+  int least_change;
   float k;
   float inertia;
 
   Weights(const Lattice& lattice, const ShapeOptions& options)
       : k(static_cast<float>(options.k)), inertia(static_cast<float>(options.inertia)) {
-    // In the finest voxels. Below 0.71 a border along one axis would have no stable profile.
-    constexpr float kWidth = 0.8F;
+    // In the finest voxels. A narrower border would catch on the lattice.
+    constexpr float kWidth = 1;
     constexpr float kLeastAlpha = 1e-3F;
     float sum = 0;
     for (int axis = 0; axis < 3; ++axis) {
@@ -77,6 +82,8 @@ struct Weights {
     const float alpha = Max(static_cast<float>(options.alpha), kLeastAlpha);
     advantage = std::numbers::pi_v<float> / (4 * alpha * kWidth);
     gain = 1 / (sum - 1 / (kWidth * kWidth));
+    // Leaving out small changes holds the border, but by less than a quarter of the inertia.
+    least_change = static_cast<int>(Clamp(inertia / 4 * advantage * gain * kPhiSteps, 2.0F, 16.0F));
   }
 };
 
@@ -90,6 +97,7 @@ struct LevelSetView {
   Label* labels;
   uint8_t* slack;
   Travel* travel;
+  uint8_t* relabellings;
   Advantage* advantages;
 
   /// Gives one voxel the phi that minimises the functional, with its six neighbours held. It reads
@@ -105,14 +113,16 @@ struct LevelSetView {
       slack[index] = 0;
       return Change::kPhi;
     }
-    if (start.doubt[index] == kPinned) return Change::kNone;
+    // Where three labels meet, a few voxels could go round in circles for ever.
+    constexpr int kMostRelabellings = 4;
+    if (start.doubt[index] == kPinned || relabellings[index] == kMostRelabellings)
+      return Change::kNone;
 
     const auto [rival, lead] = StrongestRival(around, own);
     // A voxel without slack may have been outside the band when the models last changed.
     Advantage& advantage = advantages[index];
     if (refitted || advantage.rival != rival || old_slack == 0) {
-      const float total = models.DataTerms(at, start.grey[index], own, rival, weights.k) +
-                          Inertia(at, index, around, own, rival);
+      const float total = AdvantageOver(rival, at, index, around);
       advantage = {rival, static_cast<int16_t>(Clamp(total * Advantage::kSteps, -3e4F, 3e4F))};
     }
     const float pull = weights.advantage * (kPhiSteps / Advantage::kSteps) * advantage.steps;
@@ -120,14 +130,13 @@ struct LevelSetView {
         static_cast<int>(Clamp<float>((lead + pull) * weights.gain, -kPhiSteps, kPhiSteps));
     if (phi < 0) {
       labels[index] = rival;
+      ++relabellings[index];
       slack[index] = kPhiSteps + phi;
       advantage = {own, static_cast<int16_t>(-advantage.steps)};
       return Change::kLabel;
     }
-    // Smaller changes are not made at all, and so cannot add up unseen by the neighbours.
-    constexpr int kLeastChange = 6;
     const int change = kPhiSteps - phi - old_slack;
-    if (Max(change, -change) < kLeastChange) return Change::kNone;
+    if (Max(change, -change) < weights.least_change) return Change::kNone;
     slack[index] = kPhiSteps - phi;
     return Change::kPhi;
   }
@@ -211,27 +220,64 @@ struct LevelSetView {
     return static_cast<Travel>(least);
   }
 
-  /// The term that the paper lacks: what `own` gains over `rival` because one of them was given. It
-  /// grows with the distance from the given border, and so stops leaks. It fades where the models
-  /// fit the image, as they can then be believed.
-  TOMOSEG_HOST_DEVICE float Inertia(const Int3& at, int64_t index, const Neighbours& around,
-                                    Label own, Label rival) const {
+  /// The term that the paper lacks: the cost of taking a voxel from its given label. It grows with
+  /// the distance from the given border, and so stops leaks. It fades where the models fit the
+  /// image, as they can then be believed.
+  TOMOSEG_HOST_DEVICE float Inertia(int64_t index, const Neighbours& around, Label taker) const {
     constexpr float kGrowthPerVoxel = 0.5F;
     const Label given = start.labels[index];
-    if (given != own && given != rival) return 0;
     const float trust = static_cast<float>(kAllDoubt - start.doubt[index]) / kAllDoubt;
-    if (given == own) travel[index] = TravelTo(index, around, trust);
-    const float misfit = Max(models.global[own].misfit, models.global[rival].misfit);
+    if (labels[index] == given) travel[index] = TravelTo(index, around, trust);
     const float voxels = static_cast<float>(travel[index]) / kTravelSteps;
-    float hold = weights.inertia * misfit * (trust + kGrowthPerVoxel * voxels);
-    if (start.accepted_grey != nullptr) {
-      // Grey values that spoke against this label in the other frame too were overruled there, as
+    return weights.inertia * models.Misfit(given, taker) * (trust + kGrowthPerVoxel * voxels);
+  }
+
+  /// Where two labels fit the paper's model but differ little, as they do while the border is far
+  /// from its place, it would catch on single noisy voxels. The paper's wide delta function
+  /// averages the noise out. So does this term, which is the global one for a patch of some 25
+  /// voxels.
+  TOMOSEG_HOST_DEVICE float Drift(const Int3& at, Label a, Label b) const {
+    constexpr float kClearDivergence = 4;
+    constexpr float kDriftGain = 8;
+    const Gaussian& of_a = models.global[a].whole;
+    const Gaussian& of_b = models.global[b].whole;
+    const float need = (1 - models.Misfit(a, b)) * (1 - Divergence(of_a, of_b) / kClearDivergence);
+    if (need <= 0) return 0;
+    const int reach = start.lattice.size[2] > 1 ? 1 : 2;
+    float sum = 0;
+    float count = 0;
+    Box::Around(at, start.lattice.size, {reach, reach, reach}, reach)
+        .ForEach([&](const Int3& place) {
+          const float grey = start.grey(place[0], place[1], place[2]);
+          sum += of_b.Cost(grey) - of_a.Cost(grey);
+          ++count;
+        });
+    return need * Limited(kDriftGain * sum / count);
+  }
+
+  /// What a voxel's given label has over `taker`.
+  TOMOSEG_HOST_DEVICE float Hold(const Int3& at, int64_t index, const Neighbours& around,
+                                 Label taker) const {
+    const auto data_terms = [&](Grey grey) {
+      return models.DataTerms(at, grey, start.labels[index], taker, weights.k);
+    };
+    float data = data_terms(start.grey[index]);
+    if (data < 0 && start.accepted_grey != nullptr && start.accepted_grey[index] != kNoGrey) {
+      // Grey values that spoke against the label in the other frame too were overruled there, as
       // are the dark papillary muscles inside a ventricle. Only what is new counts.
-      constexpr float kOverruled = 1;
-      const Label other = given == own ? rival : own;
-      hold += kOverruled *
-              Max(0.0F, models.DataTerms(at, start.accepted_grey[index], other, given, weights.k));
+      data -= Min(data_terms(start.accepted_grey[index]), 0.0F);
     }
+    return data + Drift(at, start.labels[index], taker) + Inertia(index, around, taker);
+  }
+
+  TOMOSEG_HOST_DEVICE float AdvantageOver(Label rival, const Int3& at, int64_t index,
+                                          const Neighbours& around) const {
+    const Label own = labels[index];
+    const Label given = start.labels[index];
+    if (given != own && given != rival) {
+      return models.DataTerms(at, start.grey[index], own, rival, weights.k);
+    }
+    const float hold = Hold(at, index, around, given == own ? rival : own);
     return given == own ? hold : -hold;
   }
 };

@@ -12,8 +12,6 @@ using namespace shapes;
 
 constexpr int64_t kFrameBytesPerVoxel = sizeof(Grey) + sizeof(Label);
 
-int64_t Count(const Int3& size) { return int64_t{size[0]} * size[1] * size[2]; }
-
 /// The image and its labels, as the caller holds them.
 int64_t InputBytes(const VolumeInfo& image) {
   return image.Bytes() + image.shape.Count() * int64_t{sizeof(Label)};
@@ -21,21 +19,21 @@ int64_t InputBytes(const VolumeInfo& image) {
 
 int64_t EvolutionBytes(const Lattice& lattice) {
   constexpr int64_t kPerVoxel =
-      sizeof(Label) + sizeof(uint8_t) + sizeof(Travel) + sizeof(Advantage);
+      sizeof(Label) + 2 * sizeof(uint8_t) + sizeof(Travel) + sizeof(Advantage);
   constexpr int64_t kPerRun = 4 * sizeof(Run);
   constexpr int64_t kPerCell = sizeof(ByLabel<Sample>) + sizeof(uint32_t);
   constexpr int64_t kPerWindow = sizeof(ByLabel<Gaussian>);
-  constexpr int64_t kPerLabel = sizeof(Sample) + sizeof(GlobalModel);
+  constexpr int64_t kPerLabel = sizeof(Totals) + sizeof(GlobalModel);
   const Windows finest(lattice, kLeastRadius);
   return kPerVoxel * lattice.Count() + kPerRun * Runs(lattice.size).Count() +
-         kPerCell * Count(finest.cell_count) + kPerWindow * Count(finest.window_count) +
+         kPerCell * CountOf(finest.cell_count) + kPerWindow * CountOf(finest.window_count) +
          kPerLabel * kLabelCount;
 }
 
 }  // namespace
 
 int64_t ShapeMemoryBytes(const VolumeInfo& image, int64_t pinned_count) {
-  const Lattice lattice = Lattice::Of(image.shape, image.geometry);
+  const Lattice lattice(image.shape, image.geometry);
   return InputBytes(image) + pinned_count * int64_t{sizeof(Seed)} +
          (kFrameBytesPerVoxel + int64_t{sizeof(Doubt)}) * lattice.Count() + EvolutionBytes(lattice);
 }
@@ -47,7 +45,7 @@ int64_t TrackMemoryBytes(const VolumeInfo& frame) {
   // crop.
   constexpr int64_t kPerVoxel =
       3 * kFrameBytesPerVoxel + sizeof(Grey) + sizeof(Doubt) + sizeof(Label);
-  const Lattice lattice = Lattice::Of(frame.shape, frame.geometry);
+  const Lattice lattice(frame.shape, frame.geometry);
   const int64_t flow = kPerBlock * std::min(lattice.Count(), kMostFlowBlocks);
   return 3 * InputBytes(frame) + kPerVoxel * lattice.Count() +
          std::max(flow, EvolutionBytes(lattice));

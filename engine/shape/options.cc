@@ -26,8 +26,12 @@ void CheckShapeOptions(const ShapeOptions& options) {
 }
 
 TrackOptions DefaultTrackOptions(const VolumeView& whole, int axis) {
-  return {.series = axis == kTimeAxis ? Series::kTimePoints : Series::kSlices,
-          .shapes = {.k = 0.25, .inertia = 1.5, .grey = TypicalRange(whole)}};
+  // An object changes its outline from slice to slice, which the flow cannot follow as it does
+  // motion.
+  const bool in_time = axis == kTimeAxis;
+  return {.series = in_time ? Series::kTimePoints : Series::kSlices,
+          .shapes = {
+              .k = 0.25, .alpha = 1, .inertia = in_time ? 2.0 : 1.0, .grey = TypicalRange(whole)}};
 }
 
 }  // namespace tomoseg

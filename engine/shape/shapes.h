@@ -23,13 +23,13 @@ struct ShapeOptions {
   /// The share of the local models in Eq. 3, from 0 to 1. Raise it where brightness is uneven.
   double k = 0.5;
   /// The cost of as much border as one face of the finest voxels. More gives smoother shapes.
-  double alpha = 1;
+  double alpha = 1.25;
   /// The reach of the local models, which is rounded to between 4 and 64 of the finest voxels. Zero
   /// chooses the one with most contrast across the borders.
   double radius_mm = 0;
   /// The cost of changing a voxel's label, which grows by half as much for each voxel that the
   /// border has moved. With zero, borders go as far as the grey values lead them, as in the paper.
-  double inertia = 1;
+  double inertia = 1.25;
   /// A border moves by at most two voxels in an iteration.
   int max_iterations = 400;
   /// The image's own TypicalRange if absent. The parts of a series share that of the whole.
