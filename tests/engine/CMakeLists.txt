@@ -8,6 +8,7 @@ find_package(TBB REQUIRED)
 tomoseg_test(walk SOURCES walk/correction_test.cc walk/diffusion_test.cc walk/distribution_test.cc
              LIBRARIES tomoseg_cpu tomoseg_cpu_executor hwy::hwy TBB::tbb)
 add_subdirectory(dicom)
+add_subdirectory(shape)
 add_subdirectory(vertebra/carving)
 tomoseg_test(
   vertebra
