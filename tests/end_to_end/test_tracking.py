@@ -164,20 +164,20 @@ def test_a_killed_job_goes_on_from_its_finished_time_points(server, victim):
 
 
 def test_memory_does_not_grow_with_the_time_points(start_server):
-    frame = ball((128, 128, 64), (60, 60, 30), 7).astype(np.uint8)
+    frame = ball((96, 96, 48), (40, 40, 20), 7).astype(np.uint8)
     write("start.nii", frame)
 
     def peaks(times):
         server = start_server("--file-workers", "1", "--max-memory", "200MB")
-        image = np.repeat(image_of(frame).astype(np.float32)[..., None], times, axis=3)
+        image = np.repeat(image_of(frame).astype(np.float64)[..., None], times, axis=3)
         options = ["--from", 0, "-o", "l.nii.gz", "--preview", "p.png", "--report", "r.json"]
         tomoseg("track", write("i.nii", image), "start.nii", *options)
         assert json.loads(Path("r.json").read_text())["labels"][0]["voxels"] > 1000 * times
         status = [Path(f"/proc/{pid}/status").read_text() for pid in processes_of(server.data)]
         return sum(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in status) / 1000
 
-    # The 44 further time points are 185 MB of image and 92 MB of labels.
-    assert peaks(48) - peaks(4) < 40
+    # The 36 further time points are 127 MB of image and 32 MB of labels.
+    assert peaks(40) - peaks(4) < 20
 
 
 @pytest.mark.parametrize(
