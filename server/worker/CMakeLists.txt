@@ -18,6 +18,7 @@ tomoseg_program(
           scratch.cc
           seed_input.cc
           seeded.cc
+          seeded_auto.cc
           seeded_method.cc
           seeded_volume.cc
           seeded_walks.cc

@@ -26,7 +26,7 @@ class SeedDecoder {
         by_time_point_(settings.window().whole().shape != shape_),
         earlier_(EarlierCache(task)) {}
 
-  DecodedSeeds Decode(VolumeSource& file, const Progress& progress) {
+  std::vector<int64_t> Decode(VolumeSource& file, const Progress& progress) {
     std::optional<int64_t> asked;
     // A correction may bring a time axis that the earlier seeds lacked.
     const bool is_inherited = !task_.earlier_job.empty() && file.info().shape[kTimeAxis] > 1;
@@ -37,10 +37,10 @@ class SeedDecoder {
       const SavedVolume image = task_.scratch.OpenVolume("image");
       Add(0, *image, PlaceMarks(file, *image, asked));
     }
-    CacheOf(task_).SaveList("times", decoded_.times);
+    CacheOf(task_).SaveList("times", times_);
     task_.scratch.SaveList("slices", slices_);
     if (!task_.earlier_job.empty()) DescribeCorrection();
-    return decoded_;
+    return times_;
   }
 
  private:
@@ -57,7 +57,7 @@ class SeedDecoder {
         throw Refusal(refusal.kind(), Where(time) + refusal.what());
       }
     }
-    if (decoded_.times.empty()) throw Refusal("the seeds are empty: every voxel is 0");
+    if (times_.empty()) throw Refusal("the seeds are empty: every voxel is 0");
   }
 
   void Add(int64_t time, const VolumeView& image, const PlacedMarks& placed) {
@@ -72,8 +72,7 @@ class SeedDecoder {
     Describe(time, seeding);
     SaveSeeding(task_, time, seeding);
     if (earlier_) Compare(time, seeding, earlier_->OfTimePoint(time));
-    decoded_.times.push_back(time);
-    decoded_.most_seeds = std::max(decoded_.most_seeds, std::ssize(seeding.seeds));
+    times_.push_back(time);
   }
 
   std::string Where(int64_t time) const {
@@ -147,7 +146,7 @@ class SeedDecoder {
       return task_.Note("the earlier job's cache is gone, so everything was computed afresh");
     }
     for (const int64_t time : earlier_->LoadList<int64_t>("times")) {
-      if (std::ranges::binary_search(decoded_.times, time)) continue;
+      if (std::ranges::binary_search(times_, time)) continue;
       Count({.erased = std::ssize(*earlier_->OfTimePoint(time).OpenArray<Seed>("seeds"))});
     }
     if (!has_changed_) task_.Note("the seeds are those of the earlier job, and so are the labels");
@@ -160,7 +159,7 @@ class SeedDecoder {
   bool by_time_point_;
   std::optional<Scratch> earlier_;
 
-  DecodedSeeds decoded_;
+  std::vector<int64_t> times_;
   /// As the whole image counts them.
   std::vector<Slice> slices_;
   bool has_changed_ = false;
@@ -168,8 +167,8 @@ class SeedDecoder {
 
 }  // namespace
 
-DecodedSeeds DecodeSeeds(Task& task, VolumeSource& file, const LabelSettings& settings,
-                         const Progress& progress) {
+std::vector<int64_t> DecodeSeeds(Task& task, VolumeSource& file, const LabelSettings& settings,
+                                 const Progress& progress) {
   return Concerning("seeds", [&] { return SeedDecoder(task, settings).Decode(file, progress); });
 }
 

@@ -90,26 +90,27 @@ Lane Decode(Task& task) {
   }
   const LabelSettings settings = SettingsOf(spec, image->info());
   settings.Describe(*task.report.mutable_parameters());
-  const auto route = [&](int64_t seed_count) {
-    const MemoryNeed need = SeededVolumeNeed(spec, settings, seed_count);
-    return task.Route(is_series ? Max(need, settings.Around(TrackingNeed(settings.window().info())))
-                                : need);
-  };
-  route(0);  // Refuses early, from the header alone.
+  MemoryNeed need = SeededVolumeNeed(spec, settings, nullptr);
+  if (is_series) need = Max(need, settings.Around(TrackingNeed(settings.window().info())));
+  task.Route(need);  // Refuses early, from the header alone.
 
   const auto seeds = OpenVolumeFile(task, "seeds");
   StartCache(task);
   DecodeImageOnce(task, *image, task.progress.Part(0, 0.7));
-  const DecodedSeeds decoded = DecodeSeeds(task, *seeds, settings, task.progress.Part(0.7, 1));
-  if (const int64_t tracked = shape[kTimeAxis] - std::ssize(decoded.times);
-      is_series && tracked > 0) {
+  const std::vector<int64_t> times =
+      DecodeSeeds(task, *seeds, settings, task.progress.Part(0.7, 1));
+  if (const int64_t tracked = shape[kTimeAxis] - std::ssize(times); is_series && tracked > 0) {
     task.Note(
         fmt::format("{} of {} time points have no seeds, and were tracked from the nearest "
                     "that has{}",
                     tracked, shape[kTimeAxis],
                     spec.uncertainty() ? "; their uncertainty is 1 throughout" : ""));
   }
-  return route(decoded.most_seeds);
+  for (const int64_t time : times) {
+    const Seeding seeding = LoadSeeding(CacheOf(task).OfTimePoint(time));
+    need = Max(need, SeededVolumeNeed(spec, settings, &seeding));
+  }
+  return task.Route(need);
 }
 
 void Segment(Task& task, Engine& engine) {

@@ -50,8 +50,8 @@ struct SeededSolution {
   double recomputed_share = 1;
 };
 
-/// With the image, the seeds and the result. `seed_count` is 0 while it is not yet known.
-MemoryNeed MethodNeed(const v1::SeededSpec& spec, const VolumeInfo& image, int64_t seed_count);
+/// With the image, the seeds and the result. The least that any seeds need, if `seeding` is null.
+MemoryNeed MethodNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const Seeding* seeding);
 
 SeededSolution RunMethod(Engine& engine, const SeededProblem& problem, const Progress& progress);
 

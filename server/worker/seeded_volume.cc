@@ -96,10 +96,11 @@ bool IsAdopted(const Task& task, int64_t time) {
 }
 
 MemoryNeed SeededVolumeNeed(const v1::SeededSpec& spec, const LabelSettings& settings,
-                            int64_t seed_count) {
+                            const Seeding* seeding) {
   const VolumeInfo image = settings.window().info();
-  MemoryNeed need = MethodNeed(spec, image, seed_count);
-  if (spec.refine()) need = Max(need, RefiningNeed(image, seed_count));
+  MemoryNeed need = MethodNeed(spec, image, seeding);
+  if (spec.refine())
+    need = Max(need, RefiningNeed(image, seeding != nullptr ? std::ssize(seeding->seeds) : 0));
   need = settings.Around(need);
   if (!spec.uncertainty() || settings.window().is_whole()) return need;
   return need.WithHost(settings.window().whole().shape.Count() * int64_t{sizeof(float)});

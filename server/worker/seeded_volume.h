@@ -18,8 +18,9 @@ void AdoptResult(const Task& task, int64_t time, const Scratch& earlier);
 /// Whether AdoptResult did.
 bool IsAdopted(const Task& task, int64_t time);
 
+/// See MethodNeed.
 MemoryNeed SeededVolumeNeed(const v1::SeededSpec& spec, const LabelSettings& settings,
-                            int64_t seed_count);
+                            const Seeding* seeding);
 
 /// Leaves "labels" in the cache, and "uncertainty" if it is wanted. Returns what belongs in the
 /// report.

@@ -13,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import mean
+from typing import Any, NamedTuple
 
 import nibabel as nib
 import numpy as np
@@ -21,6 +22,7 @@ from numpy.typing import NDArray
 TOMOSEG = Path(__file__).resolve().parents[2] / "build/bin/tomoseg"
 COLUMNS = {
     "Dice": ".3f",
+    "Estimate": ".3f",
     "Command s": ".2f",
     "Engine s": ".2f",
     "Steps/s": ".2g",
@@ -39,11 +41,11 @@ def read(path: Path) -> NDArray[np.uint16]:
     return np.asarray(nib.Nifti1Image.from_filename(path).dataobj, np.uint16)
 
 
-def score(case: Path, result: Path) -> float:
+def score(case: Path, result: Path, seeds_path: Path | None = None) -> float:
     """The mean Dice of the seeded labels, on the slices that hold no seeds."""
-    seeds = read(part(case, "seeds"))
+    seeds = read(seeds_path or part(case, "seeds"))
     free = ~np.asarray(seeds.any(axis=(0, 1)))
-    labels, truth = (read(path)[..., free].ravel() for path in (result, part(case, "truth")))
+    labels, truth = (read(path)[..., free].ravel("K") for path in (result, part(case, "truth")))
     found, true, both = (
         np.bincount(voxels, minlength=65536) for voxels in (labels, truth, truth[labels == truth])
     )
@@ -51,41 +53,47 @@ def score(case: Path, result: Path) -> float:
     return float(np.mean(2 * both[scored] / (found[scored] + true[scored])))
 
 
+class Run(NamedTuple):
+    labels: Path
+    report: dict[str, Any]
+    seconds: float
+    peak_mb: float
+    """Of the largest process, if the server is private."""
+
+
+def run(folder: Path, *arguments: str | Path) -> Run:
+    """Runs tomoseg with its store and its outputs in `folder`, over those of an earlier run."""
+    labels, report, peak = (folder / name for name in ("labels.nii.gz", "report.json", "peak"))
+    command = [TOMOSEG, *arguments, "-o", labels, "--report", report]
+    start = time.perf_counter()
+    result = subprocess.run(
+        ["time", "--format=%M", "--output", peak, *command],
+        env=os.environ | {"XDG_DATA_HOME": str(folder)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    seconds = time.perf_counter() - start
+    if result.returncode != 0:
+        raise SystemExit(result.stderr)
+    return Run(labels, json.loads(report.read_text()), seconds, int(peak.read_text()) * 1024 / 1e6)
+
+
 def run_tomoseg(case: Path, options: list[str]) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        labels, report_path = Path(folder, "labels.nii.gz"), Path(folder, "report.json")
-        inputs = [part(case, "image"), part(case, "seeds")]
-        command: list[str | Path] = [
-            TOMOSEG,
-            "seeded",
-            *inputs,
-            "-o",
-            labels,
-            "--report",
-            report_path,
-        ]
-        peak_path = Path(folder, "peak")
-        start = time.perf_counter()
-        result = subprocess.run(
-            ["time", "--format=%M", "--output", peak_path, *command, *options],
-            env=os.environ | {"XDG_DATA_HOME": folder},  # Empty, so that the upload is timed too.
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        seconds = time.perf_counter() - start
-        if result.returncode != 0:
-            raise SystemExit(result.stderr)
-        report = json.loads(report_path.read_text())
-        used = report["parameters"]
-        return {
-            "Dice": score(case, labels),
-            "Command s": seconds,
-            "Engine s": report["engine_seconds"],
-            "Steps/s": used["seeds"] * used["walks"] * used["steps"] / report["engine_seconds"],
-            # Of the largest process, if the server is private.
-            "Peak MB": int(peak_path.read_text()) * 1024 / 1e6,
+    with tempfile.TemporaryDirectory() as folder:  # Empty, so that the upload is timed too.
+        done = run(Path(folder), "seeded", part(case, "image"), part(case, "seeds"), *options)
+        used, engine_seconds = done.report["parameters"], done.report["engine_seconds"]
+        row = {
+            "Dice": score(case, done.labels),
+            "Command s": done.seconds,
+            "Engine s": engine_seconds,
+            "Peak MB": done.peak_mb,
         }
+    if used["method"] == "walks":
+        row["Steps/s"] = used["seeds"] * used["walks"] * used["steps"] / engine_seconds
+    if "estimated_dice" in done.report:
+        row["Estimate"] = done.report["estimated_dice"]
+    return row
 
 
 def peer_figures(case: Path, results: Path, our_seconds: float) -> dict[str, float]:

@@ -1,0 +1,61 @@
+#include "server/worker/seeded_auto.h"
+
+#include <cmath>
+
+#include "engine/methods/auto.h"
+
+namespace tomoseg {
+namespace {
+
+constexpr const char* kDoubts = "doubts";
+
+AutoResult SegmentOrCorrect(Engine& engine, const SeededProblem& problem,
+                            const Progress& progress) {
+  const fusion::Options options{static_cast<int>(problem.spec.walks()),
+                                static_cast<int>(problem.spec.steps()), problem.spec.uncertainty()};
+  if (!problem.earlier || !problem.earlier->cache.Has(kDoubts)) {
+    return SegmentAuto(engine, problem.image, problem.seeding, options, progress);
+  }
+  const EarlierRun& run = *problem.earlier;
+  const auto doubts = run.cache.OpenArray<fusion::Doubt>(kDoubts);
+  return CorrectAuto(engine, problem.image, problem.seeding, options,
+                     {run.seeding, run.labels, run.uncertainty, *doubts}, progress);
+}
+
+void Describe(const fusion::Choices& choices, v1::Parameters& parameters) {
+  parameters.set_walks(choices.walks.walks);
+  parameters.set_steps(choices.walks.steps);
+  parameters.set_record_every(choices.walks.record_every);
+  for (int cue = 0; cue < fusion::kCueCount; ++cue) {
+    (*parameters.mutable_cue_weights())[std::string(fusion::kCueNames[cue])] =
+        std::round(choices.weights[cue] * 1e3) / 1e3;
+  }
+}
+
+}  // namespace
+
+MemoryNeed AutoNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const Seeding* seeding) {
+  int64_t given = image.Bytes() + image.shape.Count() * int64_t{sizeof(Label)};
+  if (spec.uncertainty()) given += image.shape.Count() * int64_t{sizeof(float)};
+  if (seeding == nullptr) return {given, given, 0};
+  given += std::ssize(seeding->seeds) * int64_t{sizeof(Seed)};
+  const fusion::Memory memory =
+      fusion::MemoryOf(fusion::MakePlan(image, *seeding), spec.uncertainty());
+  return {given + std::max(memory.device_bytes, memory.host_bytes), given + memory.host_bytes,
+          memory.device_bytes};
+}
+
+SeededSolution SolveByAuto(Engine& engine, const SeededProblem& problem, const Progress& progress) {
+  AutoResult result = SegmentOrCorrect(engine, problem, progress);
+  problem.cache.SaveList(kDoubts, result.doubts);
+  SeededSolution solution{.labels = std::move(result.labels),
+                          .uncertainty = std::move(result.uncertainty),
+                          .estimated_dice = std::move(result.estimated_dice),
+                          .suggested_slices = std::move(result.suggested_slices),
+                          .recomputed_share = result.computed_share};
+  solution.parameters.set_method("auto");
+  if (result.choices) Describe(*result.choices, solution.parameters);
+  return solution;
+}
+
+}  // namespace tomoseg

@@ -1,0 +1,64 @@
+"""Measures what labelling one more slice gains, and what `tomoseg correct` takes to use it.
+
+The slice comes from the truth: the one that tomoseg suggests, and the middle of the widest gap.
+Both are scored without either slice, so that the gains compare. Cases and further options are
+those of seeded.py.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+from statistics import mean
+
+import nibabel as nib
+import numpy as np
+from seeded import part, print_row, read, run, score
+
+COLUMNS = ["Dice", "Gain: suggested", "Gain: widest gap", "First s", "Correction s"]
+
+
+def with_slices(case: Path, slices: list[int], path: Path) -> Path:
+    original = nib.Nifti1Image.from_filename(part(case, "seeds"))
+    seeds = read(part(case, "seeds"))
+    seeds[..., slices] = read(part(case, "truth"))[..., slices]
+    nib.Nifti1Image(seeds, None, original.header).to_filename(path)
+    return path
+
+
+def measure(case: Path, folder: Path, options: list[str]) -> list[float]:
+    first = run(folder, "seeded", part(case, "image"), part(case, "seeds"), *options)
+    seeded = [int(name.removeprefix("z:")) for name in first.report["parameters"]["seeded_slices"]]
+    widest = int(np.diff(seeded).argmax())
+    middle = (seeded[widest] + seeded[widest + 1]) // 2
+    suggested = first.report.get("suggested_slices") or [{"index": middle}]
+    choices = [suggested[0].get("index", 0), middle]
+    unscored = with_slices(case, choices, folder / "both.nii.gz")
+    before = score(case, first.labels, unscored)
+
+    where = [option for option in options if option.startswith(("--server", "--device"))]
+    gains, seconds = [], []
+    for index in choices:
+        seeds = with_slices(case, [index], folder / "more.nii.gz")
+        corrected = run(folder, "correct", first.report["job"], seeds, *where)
+        gains.append(score(case, corrected.labels, unscored) - before)
+        seconds.append(corrected.seconds)
+    return [before, *gains, first.seconds, max(seconds)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path, nargs="+")
+    arguments, options = parser.parse_known_args()
+
+    print_row("Case", COLUMNS)
+    print_row("---", ["---"] * len(COLUMNS))
+    rows = []
+    for case in arguments.cases:
+        with tempfile.TemporaryDirectory() as folder:
+            rows.append(measure(case, Path(folder), options))
+        print_row(case.name, [f"{figure:.4f}" for figure in rows[-1]])
+    print_row("Mean", [f"{mean(column):.4f}" for column in zip(*rows, strict=True)])
+
+
+if __name__ == "__main__":
+    main()
