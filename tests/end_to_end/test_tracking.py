@@ -173,7 +173,9 @@ def test_memory_does_not_grow_with_the_time_points(start_server):
         options = ["--from", 0, "-o", "l.nii.gz", "--preview", "p.png", "--report", "r.json"]
         tomoseg("track", write("i.nii", image), "start.nii", *options)
         assert json.loads(Path("r.json").read_text())["labels"][0]["voxels"] > 1000 * times
-        status = [Path(f"/proc/{pid}/status").read_text() for pid in processes_of(server.data)]
+        # Not the server, whose buffers for an upload vary by tens of megabytes.
+        workers = server.workers("files") + server.workers("cpu")
+        status = [Path(f"/proc/{pid}/status").read_text() for pid in workers]
         return sum(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in status) / 1000
 
     # The 36 further time points are 127 MB of image and 32 MB of labels.
