@@ -102,7 +102,7 @@ ShapeResult Evolve(E& executor, const Crop& crop, const Start& start, int radius
   Raster<E, Advantage> advantages(executor, lattice.size);
   GreyModels<E> models(executor, lattice, radius);
   const LevelSetView set = {.start = start,
-                            .models = models.view(),
+                            .models = models.view(start.accepted_grey != nullptr),
                             .weights = Weights(lattice, options),
                             .labels = labels.view().data,
                             .slack = slack.view().data,

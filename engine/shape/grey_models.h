@@ -39,13 +39,15 @@ struct Windows {
 /// What is known of one label's voxels in some place.
 struct Sample {
   Moments grey;
-  /// The number of neighbours along x, and the sum of their squared differences.
-  uint64_t pairs, steps;
+  /// The pairs of neighbours along x, the sum of their squared differences, and the number after
+  /// which the grey value goes on the same way.
+  uint64_t pairs, steps, slopes;
 
   TOMOSEG_HOST_DEVICE void Add(const Sample& other) {
     grey.Add(other.grey);
     pairs += other.pairs;
     steps += other.steps;
+    slopes += other.slopes;
   }
 
   template <typename Atomics>
@@ -55,6 +57,7 @@ struct Sample {
     Atomics::Add(&grey.squares, other.grey.squares);
     Atomics::Add(&pairs, other.pairs);
     Atomics::Add(&steps, other.steps);
+    Atomics::Add(&slopes, other.slopes);
   }
 };
 
@@ -68,19 +71,27 @@ struct GlobalModel {
   /// The paper's. For the background of a scan it describes mostly air.
   Gaussian whole;
   Gaussian rim;
-  /// 0 if the label is what the paper assumes: one grey value, with noise that is independent from
-  /// voxel to voxel. It rises to 1 where a third of the variance is structure.
-  float misfit;
+  /// The paper assumes one grey value, with noise that is independent from voxel to voxel. These
+  /// two rise from 0 to 1 as the label departs from that: as less of its variance is such noise,
+  /// which a misplaced border causes too, and as more of its voxels lie on a slope, which it does
+  /// not.
+  float mixed;
+  float shaded;
 
   TOMOSEG_HOST_DEVICE static GlobalModel Fit(const Totals& totals) {
     const Sample& all = totals.whole;
     const Gaussian whole = Gaussian::Fit(all.grey);
-    const float noise = static_cast<float>(all.steps) / static_cast<float>(2 * all.pairs + 1);
-    const float structure = 1 - Max(noise, kLeastVariance) / whole.variance;
-    constexpr float kNone = 0.1F;  // A small label shows this much by chance.
-    constexpr float kFull = 0.35F;
-    const float misfit = Clamp((structure - kNone) / (kFull - kNone), 0.0F, 1.0F);
-    return {whole, Gaussian::Fit(totals.rim.grey), misfit};
+    const auto pairs = static_cast<float>(all.pairs + 1);
+    const float noise = Max(static_cast<float>(all.steps) / (2 * pairs), kLeastVariance);
+    // Noise alone gives 0 and 1/3, give or take what a small label shows by chance.
+    return {.whole = whole,
+            .rim = Gaussian::Fit(totals.rim.grey),
+            .mixed = Ramp(1 - noise / whole.variance, 0.1F, 0.35F),
+            .shaded = Ramp(static_cast<float>(all.slopes) / pairs, 0.38F, 0.46F)};
+  }
+
+  TOMOSEG_HOST_DEVICE static float Ramp(float value, float zero_at, float one_at) {
+    return Clamp((value - zero_at) / (one_at - zero_at), 0.0F, 1.0F);
   }
 };
 
@@ -90,6 +101,8 @@ struct ModelsView {
   const GlobalModel* global;
   RasterView<const ByLabel<Gaussian>> local;
   RasterView<uint32_t> stale;
+  /// Whether the borders are known to be about right, so that they cannot be why a label is mixed.
+  bool near_their_place;
 
   /// The mean of `measure(model of a, model of b)` over the windows that hold a voxel, the nearer
   /// ones counting more.
@@ -119,12 +132,12 @@ struct ModelsView {
     return mean;
   }
 
-  /// How far the paper's functional is distrusted between two labels, from 0 to 1. The label that
-  /// fits better counts most, because a misplaced border spoils the fit of the other.
+  /// How far the paper's functional is distrusted between two labels, from 0 to 1.
   TOMOSEG_HOST_DEVICE float Misfit(Label a, Label b) const {
-    constexpr float kShareOfWorse = 0.1F;
-    return Mix(Min(global[a].misfit, global[b].misfit), Max(global[a].misfit, global[b].misfit),
-               kShareOfWorse);
+    const float better = Min(global[a].mixed, global[b].mixed);
+    const float worse = Max(global[a].mixed, global[b].mixed);
+    const float mixed = near_their_place ? worse : Mix(better, worse, 0.1F);
+    return Max(mixed, Max(global[a].shaded, global[b].shaded));
   }
 
   /// How much less a voxel's grey value costs as label `a` than as `b`: the data terms of the
@@ -172,6 +185,7 @@ TOMOSEG_HOST_DEVICE inline void CountCell(RasterView<const Grey> grey,
       const int64_t step = grey[i] - grey[i - 1];
       ++stretch.pairs;
       stretch.steps += step * step;
+      stretch.slopes += at[0] + 1 < grey.size[0] && step * (grey[i + 1] - grey[i]) > 0;
     }
     stretch.grey.Add(Moments::Of(grey[i]));
   });
@@ -202,7 +216,9 @@ class GreyModels {
         totals_(executor.template Allocate<Totals>(kLabelCount)),
         global_(executor.template Allocate<GlobalModel>(kLabelCount)) {}
 
-  ModelsView view() { return {windows_, global_.data(), local_.view(), stale_.view()}; }
+  ModelsView view(bool near_their_place = false) {
+    return {windows_, global_.data(), local_.view(), stale_.view(), near_their_place};
+  }
 
   /// Solves the paper's Euler-Lagrange equations for the means and variances.
   void Fit(RasterView<const Grey> grey, RasterView<const Label> labels) {

@@ -115,8 +115,9 @@ struct LevelSetView {
     }
     // Where three labels meet, a few voxels could go round in circles for ever.
     constexpr int kMostRelabellings = 4;
-    if (start.doubt[index] == kPinned || relabellings[index] == kMostRelabellings)
+    if (start.doubt[index] == kPinned || relabellings[index] == kMostRelabellings) {
       return Change::kNone;
+    }
 
     const auto [rival, lead] = StrongestRival(around, own);
     // A voxel without slack may have been outside the band when the models last changed.

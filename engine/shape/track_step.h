@@ -43,8 +43,7 @@ CarriedLabels<E> FollowFlow(E& executor, const Lattice& lattice, int reach,
 /// The radius in the finest voxels. If it has to be chosen, that is done on the user's labels.
 template <Executor E>
 int TrackingRadius(E& executor, const LabelledFrame& start, GreyRange range, double radius_mm) {
-  if (radius_mm > 0)
-    return RoundRadius(Lattice(start.image.shape, start.image.geometry), radius_mm);
+  if (radius_mm > 0) return RoundRadius({start.image.shape, start.image.geometry}, radius_mm);
   const Crop crop(start.image, ReachOf(start.image, LabelledBounds(start.labels)));
   const UploadedFrame<E> frame(executor, crop, start, range);
   return ChooseRadius(executor, crop.lattice(), frame.grey.view(), frame.labels.view());

@@ -81,6 +81,15 @@ TEST(ShapesTest, InertiaStopsALeakIntoTissueOfTheSameGrey) {
   EXPECT_LT(Dice(Refine(image, organ, {.inertia = 0}).labels, organ, 1), 0.85);
 }
 
+TEST(ShapesTest, InertiaHoldsAShadedObjectEvenIfTheBackgroundIsPureNoise) {
+  const Volume<Label> bone = Ball({{400, 400, 1, 1}}, {200, 200, 0}, 12);
+  const Volume<float> image = Paint(bone, [](Label label, const Point& at) {
+    const bool spur = at[0] > 200 && at[0] < 250 && std::abs(at[1] - 200) < 2;
+    return (label == 1 || spur ? 8 + 3 * std::sin(at[0] / 2.0) : 0) + NormalAt(at);
+  });
+  EXPECT_LT(CountLabel(Refine(image, bone).labels, 1), CountLabel(bone, 1) + 40);
+}
+
 TEST(ShapesTest, HundredsOfLabelsShareTheImage) {
   constexpr Shape kShape = {{84, 84, 72, 1}};
   const auto bricks = [&](int64_t shift) {
