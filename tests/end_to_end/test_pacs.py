@@ -84,10 +84,13 @@ class Site:
         """Of the job for the whole series: on a busy machine, a part may have had one before."""
 
         def is_whole(job):
-            size = get_job(self.server, job.id).report.image.size
-            return is_delivered(job) and size[2:] == [slices]
+            return is_delivered(job) and get_job(self.server, job.id).report.image.size[2:] == [
+                slices
+            ]
 
-        return self.await_job(is_whole)
+        while not is_whole(job := self.await_job(lambda job: is_whole(job) or is_active(job))):
+            self.finish(job)  # This may take longer than `eventually` waits.
+        return job
 
     def push(self, instances, **settings):
         """Starts a server that has the instances, and takes them for complete only afterwards."""
@@ -141,6 +144,10 @@ def start_orthanc(site, reserve, tmp_path):
             return orthanc
 
         yield start
+
+
+def is_active(job):
+    return job.state in (Job.STATE_QUEUED, Job.STATE_RUNNING)
 
 
 def is_delivered(job):
