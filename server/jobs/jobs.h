@@ -31,7 +31,7 @@ struct Retention {
 class Jobs {
  public:
   Jobs(Store& store, Admission admission, EventSink sink)
-      : store_(store), admission_(admission), sink_(std::move(sink)) {}
+      : store_(store), admission_(std::move(admission)), sink_(std::move(sink)) {}
 
   /// `files` become the owner's blobs together with the job, or not at all. `also` is given a new
   /// job's id, and runs in the transaction that makes it.

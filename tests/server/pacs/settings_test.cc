@@ -68,7 +68,7 @@ TEST(PacsSettings, MistakesAreRefusedByLineAndName) {
       {scanner + "host = 'localhost'\nport = '104'\n", "line 4: pacs.peers.ct.port must be"},
       {scanner + "host = 'pacs.example'\nport = 104\n", "insecure = true"},
       {kPeer + "[pacs.rules]\nmin-slices = 3\n", "[[pacs.rules]]"},
-      {kPeer + "[[pacs.rules]]\nmodality = 'US'\n", "\"CT\" or \"MR\""},
+      {kPeer + "[[pacs.rules]]\nmodality = 'US'\n", R"("CT" or "MR")"},
       {kPeer + "[[pacs.rules]]\nmax-slices = 10\n", "from 20 to"},
       {kPeer + "[[pacs.rules]]\nmin-thickness-mm = 2\nmax-thickness-mm = 1\n", "less than"}};
   for (const auto& mistake : mistakes) {
