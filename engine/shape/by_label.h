@@ -12,11 +12,11 @@ template <typename T>
 struct ByLabel {
   static constexpr int kSlots = 7;
 
-  uint16_t used;
+  int16_t used;
   std::array<Label, kSlots> labels;
   std::array<T, kSlots> values;
 
-  TOMOSEG_HOST_DEVICE const T& ValueOr(Label label, const T& otherwise) const {
+  TOMOSEG_HOST_DEVICE T ValueOr(Label label, const T& otherwise) const {
     for (int slot = 0; slot < used; ++slot) {
       if (labels[slot] == label) return values[slot];
     }

@@ -38,11 +38,13 @@ std::vector<Piece> PiecesOf(RasterView<const Label> labels) {
         if (within) piece.inside.push_back(index);
       });
     };
-    for (size_t next = 0; next < piece.inside.size(); ++next) {
-      taken[piece.inside[next]] = true;
-      spread(piece.inside[next], true);
-    }
+    // Both lists grow while they are gone through.
     size_t next = 0;
+    while (next < piece.inside.size()) {
+      taken[piece.inside[next]] = true;
+      spread(piece.inside[next++], true);
+    }
+    next = 0;
     for (int layer = 1; layer < kRingVoxels; ++layer) {
       for (const size_t end = piece.around.size(); next < end; ++next) {
         spread(piece.around[next], false);
