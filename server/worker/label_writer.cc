@@ -16,7 +16,7 @@ std::span<const Label> VoxelsOf(const VolumeView& labels) {
 
 bool FitsBytes(const VolumeView& labels) {
   const std::span<const Label> all = VoxelsOf(labels);
-  return std::accumulate(all.begin(), all.end(), Label{0}, std::bit_or<Label>()) <= UINT8_MAX;
+  return std::accumulate(all.begin(), all.end(), Label{0}, std::bit_or()) <= UINT8_MAX;
 }
 
 LabelWriter::LabelWriter(const std::filesystem::path& path, FileFormat format,

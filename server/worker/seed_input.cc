@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "engine/core/time_points.h"
@@ -84,7 +85,8 @@ class SeedDecoder {
                         .is_time_point = by_time_point_};
     if (spec_.seeds_as() == v1::SeededSpec::SEEDS_AS_SLICES) options.kind = SeedKind::kSlices;
     if (spec_.seeds_as() == v1::SeededSpec::SEEDS_AS_SCRIBBLES) options.kind = SeedKind::kScribbles;
-    if (by_time_point_ && spec_.has_time_point() && spec_.time_point() != time) return options;
+    const bool elsewhere = spec_.has_time_point() && std::cmp_not_equal(spec_.time_point(), time);
+    if (by_time_point_ && elsewhere) return options;
     for (const v1::Slice& slice : spec_.background_slices()) {
       options.background_slices.push_back(
           {slice.axis(), by_time_point_ ? 0 : spec_.time_point(), slice.index()});

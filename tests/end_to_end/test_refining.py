@@ -104,6 +104,20 @@ def test_smoothing_shortens_a_ragged_border():
     assert border(run(*command, "--smooth")[0]) < 0.9 * border(run(*command)[0])
 
 
+@pytest.mark.parametrize("times", [1, 3])
+def test_estimates_and_suggestions_reach_the_report_in_the_whole_images_terms(times):
+    write("i.nii", image_of(np.repeat(TRUTH[..., None], times, axis=3)))
+    options = ["--from", times - 1, "--roi=:,:,10:32", "--preview", "p.png"]
+    _, report = run("seeded", "i.nii", write("s.nii", SEEDS), *options)
+    estimates = [facts["estimated_dice"] for facts in report["labels"]]
+    assert len(estimates) == 2 and report["estimated_dice"] == pytest.approx(np.mean(estimates))
+    assert f"estimated Dice: {report['estimated_dice']:.2f}" in report["stderr"]
+    best = report["suggested_slices"][0]
+    assert best["axis"] == "z" and best["index"] in range(10, 32)
+    assert not SEEDS[:, :, best["index"]].any() and best.get("time_point", 0) == times - 1
+    assert f"worth labelling next: z:{best['index']}" in report["stderr"]
+
+
 def test_a_label_that_one_seeded_slice_lacks_is_warned_of():
     seeds = SEEDS.copy()
     seeds[24:, :, 20] = 0
