@@ -101,8 +101,9 @@ void Standardise(std::span<const Features> features, std::span<const size_t> cho
   }
 }
 
-void Train(Trainer trainer, const Trunk& trunk, std::span<const Label> labels, std::span<const Example> examples,
-           std::span<const Features> features, std::span<const size_t> chosen) {
+void Train(Trainer trainer, const Trunk& trunk, std::span<const Label> labels,
+           std::span<const Example> examples, std::span<const Features> features,
+           std::span<const size_t> chosen) {
   constexpr int kStepsPerDecay = 32;
   constexpr uint64_t kNoiseOffsets = 4096;
   std::vector<float> noise(kNoiseOffsets + kFeatures);
@@ -134,7 +135,8 @@ void Train(Trainer trainer, const Trunk& trunk, std::span<const Label> labels, s
 
 float UsualRoughness(std::span<const Features> features) {
   std::vector<float> roughness = {0};
-  for (const Features& example : features) roughness.push_back(example[kRoughnessFeature] * example[kRoughnessFeature]);
+  for (const Features& example : features)
+    roughness.push_back(example[kRoughnessFeature] * example[kRoughnessFeature]);
   const auto middle = roughness.begin() + std::ssize(roughness) / 2;
   std::ranges::nth_element(roughness, middle);
   return std::max(*middle, kStepsPerLevel / 2);
@@ -151,9 +153,11 @@ Appearance LearnAppearance(const Plan& plan, std::span<const Example> examples,
   Standardise(features, chosen, model.trunk);
   if (plan.stacks.size() == 1) {
     // Whether the image brightens across a slice tells more of that slice than of the label.
-    for (int scale = 1; scale < kScales; ++scale) model.trunk.scale[SlopeFeature(scale, plan.stacks[0].axis)] = 0;
+    for (int scale = 1; scale < kScales; ++scale)
+      model.trunk.scale[SlopeFeature(scale, plan.stacks[0].axis)] = 0;
   }
-  WithBestVectors([&] { Train(Trainer(model, hidden), model.trunk, plan.labels, examples, features, chosen); });
+  WithBestVectors(
+      [&] { Train(Trainer(model, hidden), model.trunk, plan.labels, examples, features, chosen); });
   return model;
 }
 

@@ -136,8 +136,12 @@ class CarriedShape {
     Raster<E, float> planes = internal::Transposed(executor, greys.scales[0], stack.Order());
     Blur(executor, planes, {0.7F, 0.7F, 0});
     const int depth = planes.size()[2];
-    Flow<E, 2> forward = EstimateFlow<2>(executor, planes.view().Planes(0, depth - 1), planes.view().Planes(1, depth - 1),
-        {.spacing = Reordered(plan.BlockLength(), stack.Order()), .levels = 2, .iterations = 2, .faint_gradient = kStepsPerLevel});
+    Flow<E, 2> forward = EstimateFlow<2>(executor, planes.view().Planes(0, depth - 1),
+                                         planes.view().Planes(1, depth - 1),
+                                         {.spacing = Reordered(plan.BlockLength(), stack.Order()),
+                                          .levels = 2,
+                                          .iterations = 2,
+                                          .faint_gradient = kStepsPerLevel});
     std::vector<bool> seeded(depth);
     for (const int position : stack.positions) seeded[position / block[2]] = true;
     for (int side = 0; side < 2; ++side) {

@@ -44,8 +44,9 @@ class Enclosure {
     for (int side = 0; side < 2; ++side) {
       if (!Has(slice_[side])) continue;
       const Nearby& nearby = Carried(side).Nearest();
-      if (rank == 0 || nearby.distance[rank] != Nearby::kOutOfSight)
+      if (rank == 0 || nearby.distance[rank] != Nearby::kOutOfSight) {
         candidates.Add(nearby.label[rank]);
+      }
     }
   }
 
@@ -62,7 +63,9 @@ class Enclosure {
     return before > 0 && after > 0 ? before * after / (before + after) : before + after;
   }
   /// How much the stack counts beside others.
-  TOMOSEG_HOST_DEVICE float Say() const { return Straying() > 0 ? 1 / (Straying() * Straying()) : 0; }
+  TOMOSEG_HOST_DEVICE float Say() const {
+    return Straying() > 0 ? 1 / (Straying() * Straying()) : 0;
+  }
 
   TOMOSEG_HOST_DEVICE void AddCues(const GreysView& greys, const ShapeScales& scales, float weight,
                                    Candidates& candidates) const {
@@ -82,7 +85,8 @@ class Enclosure {
       if (!Has(slice_[side])) continue;
       const float change =
           (Grey(greys, static_cast<float>(at_[0]), static_cast<float>(at_[1]), at_[2]) -
-           Grey(greys, place_[side][0], place_[side][1], stack_->positions[slice_[side]])) / scales.noise;
+           Grey(greys, place_[side][0], place_[side][1], stack_->positions[slice_[side]])) /
+          scales.noise;
       likeness[side] = 1 / (1 + change * change);
     }
 
@@ -137,13 +141,7 @@ class Enclosure {
   }
   TOMOSEG_HOST_DEVICE float Grey(const GreysView& greys, float u, float v, int w) const {
     const Int3 at = {static_cast<int>(u + 0.5F), static_cast<int>(v + 0.5F), w};
-    const int axis = stack_->order[2];
-    const Int3 voxel = Reordered(at, {axis == 0 ? 2 : 0,
-                                      axis == 0   ? 0
-                                      : axis == 1 ? 2
-                                                  : 1,
-                                      axis == 2 ? 2 : 1});
-    const Int3 block = greys.BlockOf(voxel);
+    const Int3 block = greys.BlockOf(InImageOrder(at, stack_->order[2]));
     return greys.scales[1].Clamped(block[0], block[1], block[2]);
   }
 

@@ -53,16 +53,12 @@ std::vector<Example> ExamplesFromSlices(const Plan& plan,
     const double chance = std::min(1.0, worth(pixel) * kExamples / total);
     if (RandomUnit(s, index) >= chance) return;
     const Stack& stack = plan.stacks[s];
-    const Int3 order = stack.Order();
-    const Int3 size = Reordered(plan.Size(), order);
+    const Int3 size = Reordered(plan.Size(), stack.Order());
     const Point at = Shape{{size[0], size[1], size[2], 1}}.At(index);
-    Example& example = examples.emplace_back(
-        Example{.stack = s,
-                .fold = FoldOf(at[2]),
-                        .cost = static_cast<float>(cost_at(pixel) / chance)});
-    example.at[order[0]] = static_cast<int>(at[0]);
-    example.at[order[1]] = static_cast<int>(at[1]);
-    example.at[order[2]] = stack.positions[at[2]];
+    Example& example = examples.emplace_back(Example{
+        .stack = s, .fold = FoldOf(at[2]), .cost = static_cast<float>(cost_at(pixel) / chance)});
+    example.at = InImageOrder(
+        {static_cast<int>(at[0]), static_cast<int>(at[1]), stack.positions[at[2]]}, stack.axis);
     for (int k = 0; k < Nearby::kCount; ++k) {
       example.labels[k] = pixel.label[pixel.distance[k] == Nearby::kOutOfSight ? 0 : k];
     }
@@ -86,8 +82,7 @@ std::vector<Example> ExamplesFromScribbles(const Plan& plan, const Shape& image,
 }
 
 std::vector<Example> HiddenExamples(std::span<const Example> examples, int fold) {
-  const double chance =
-      static_cast<double>(kHiddenExamples) / examples.size();
+  const double chance = static_cast<double>(kHiddenExamples) / examples.size();
   std::vector<Example> hidden;
   for (size_t i = 0; i < examples.size(); ++i) {
     if (examples[i].fold == fold && RandomUnit(3, i) < chance) hidden.push_back(examples[i]);

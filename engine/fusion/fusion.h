@@ -62,7 +62,6 @@ Memory MemoryOf(const Plan& plan, bool uncertainty);
 /// CpuExecutor and CudaExecutor.
 template <Executor E>
 RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seeding,
-                      const Plan& plan, const Options& options,
-                      const Progress& progress);
+                      const Plan& plan, const Options& options, const Progress& progress);
 
 }  // namespace tomoseg::fusion

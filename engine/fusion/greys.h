@@ -71,8 +71,7 @@ Raster<E, float> Difference(E& executor, RasterView<const float> a, RasterView<c
 template <Executor E>
 class Greys {
  public:
-  Greys(E& executor, const VolumeView& image, const Plan& plan)
-      : voxels_(executor, plan.Size()) {
+  Greys(E& executor, const VolumeView& image, const Plan& plan) : voxels_(executor, plan.Size()) {
     constexpr int64_t kSlabVoxels = int64_t{1} << 26;
     const GreyRange range = TypicalRange(image);
     const int depth = plan.Size()[2];

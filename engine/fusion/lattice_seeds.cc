@@ -64,7 +64,8 @@ WalkOptions PlanWalks(const Plan& plan, const LatticeSeeds& seeds, int walks, in
   if (walks == 0) {
     const double starts = std::max<double>(1, seeds.by_fold[0].size() + seeds.by_fold[1].size());
     const double all_steps = std::max(kStepsPerBlock * lattice.shape.Count(), kLeastSteps);
-    walks = static_cast<int>(std::clamp<double>(std::round(all_steps / starts / steps), 1, kMaxWalks));
+    walks =
+        static_cast<int>(std::clamp<double>(std::round(all_steps / starts / steps), 1, kMaxWalks));
   }
   return {
       .walks = walks, .steps = steps, .record_every = steps >= 30 ? 3 : 1, .seed_kind = seeds.kind};

@@ -61,8 +61,7 @@ auto WithSources(E& executor, CueSources sources, const Appearance& model,
 
 template <Executor E>
 RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seeding,
-                      const Plan& plan, const Options& options,
-                      const Progress& progress) {
+                      const Plan& plan, const Options& options, const Progress& progress) {
   RegionResult result;
   const Greys<E> greys(executor, image, plan);
   CueSources sources{.greys = greys.view(), .scales = {plan.gap, RangeOfSight(plan)}};
@@ -79,7 +78,8 @@ RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seedi
 
   const LatticeSeeds seeds = SeedLattice(plan, image.shape, seeding);
   result.choices.walks = PlanWalks(plan, seeds, options.walks, options.steps);
-  auto hits = CountHits(executor, greys.view(), plan, seeds, result.choices.walks, progress.Part(0.2, 0.5));
+  auto hits =
+      CountHits(executor, greys.view(), plan, seeds, result.choices.walks, progress.Part(0.2, 0.5));
 
   const std::vector<Example> examples =
       plan.stacks.empty() ? ExamplesFromScribbles(plan, image.shape, seeding.seeds)
@@ -87,11 +87,12 @@ RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seedi
   const HostBuffer<Features> features = internal::FeaturesOf(executor, examples, greys.view());
   const std::span all_features(features.data(), features.size());
   sources.scales.noise = UsualRoughness(all_features);
+  // One model without each fold, and the last with both.
   const bool can_hide = plan.CanHideSlices();
   std::array<Appearance, kFolds + 1> models;
   CpuExecutor().ForEach(kFolds + 1, [&](int64_t hidden) {
-    if (can_hide || hidden == kFolds)
-      models[hidden] = LearnAppearance(plan, examples, all_features, hidden);
+    if (!can_hide && hidden != kFolds) return;
+    models[hidden] = LearnAppearance(plan, examples, all_features, hidden);
   });
   progress.Report(0.6);
 
@@ -108,11 +109,10 @@ RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seedi
   hits[1] = {};
   internal::WithSources(
       executor, sources, models[kFolds], hits[0].view(), [&](const CueSources& full) {
-        const auto verdicts =
-            JudgeRegion(executor, Judge{full, result.choices.weights},
-                        plan, progress.Part(0.6, 0.95));
+        const auto verdicts = JudgeRegion(executor, Judge(full, result.choices.weights, plan), plan,
+                                          progress.Part(0.6, 0.95));
         const Smoothed smoothed(verdicts.view(), plan);
-result.doubts = SampleDoubts(executor, smoothed, full, plan, image.shape);
+        result.doubts = SampleDoubts(executor, smoothed, full, plan, image.shape);
         TakeLabels(executor, smoothed, options.uncertainty, result);
       });
   return result;

@@ -10,7 +10,8 @@ namespace tomoseg::fusion {
 namespace {
 
 std::span<const Seed> WithoutBackground(std::span<const Seed> seeds) {
-  return {std::ranges::partition_point(seeds, [](Seed seed) { return seed.label == 0; }), seeds.end()};
+  return {std::ranges::partition_point(seeds, [](Seed seed) { return seed.label == 0; }),
+          seeds.end()};
 }
 
 /// By their positions in the image. Slices that were only declared background make no stack.
@@ -39,7 +40,8 @@ void MoveRegion(Plan& plan, const Region& region) {
   for (Stack& stack : plan.stacks) {
     const auto shift = static_cast<int>(plan.region.begin[stack.axis] - region.begin[stack.axis]);
     for (int& position : stack.positions) position += shift;
-    std::erase_if(stack.positions, [&](int at) { return at < 0 || at >= region.shape()[stack.axis]; });
+    std::erase_if(stack.positions,
+                  [&](int at) { return at < 0 || at >= region.shape()[stack.axis]; });
   }
   std::erase_if(plan.stacks, [](const Stack& stack) { return stack.positions.empty(); });
   plan.region = region;
@@ -48,7 +50,8 @@ void MoveRegion(Plan& plan, const Region& region) {
 Region ReachableRegion(const Shape& shape, std::span<const Seed> seeds, const Plan& plan) {
   Bounds bounds;
   for (const Seed seed : WithoutBackground(seeds)) bounds.Include(ToVec3(shape.At(seed.index)));
-  return Region::Inside(bounds.Grown(ToVec3({plan.Margin(0), plan.Margin(1), plan.Margin(2)})), shape);
+  return Region::Inside(bounds.Grown(ToVec3({plan.Margin(0), plan.Margin(1), plan.Margin(2)})),
+                        shape);
 }
 
 /// Blocks grow until the lattice costs little beside the voxels, unless that leaves too few in a
@@ -60,7 +63,8 @@ void ChooseBlock(Plan& plan) {
   const int64_t most = std::max<int64_t>(20'000'000, voxels / 7);
   for (float length = 1;; ++length) {
     for (int axis = 0; axis < 3; ++axis) {
-      plan.block[axis] = std::clamp<int>(std::lround(length / plan.voxel_length[axis]), 1, plan.Size()[axis]);
+      plan.block[axis] =
+          std::clamp<int>(std::lround(length / plan.voxel_length[axis]), 1, plan.Size()[axis]);
     }
     const Int3 size = plan.LatticeSize();
     const int64_t blocks = int64_t{size[0]} * size[1] * size[2];
@@ -111,9 +115,12 @@ std::optional<Int3> Plan::Position(const Point& at) const {
 }
 
 Plan MakePlan(const VolumeInfo& image, const Seeding& seeding) {
-  Plan plan{.region = Region::Of(image.shape), .stacks = FindStacks(image.shape, seeding)};
+  Plan plan{.region = Region::Of(image.shape),
+            .wanted = {2, 0, image.shape[2]},
+            .stacks = FindStacks(image.shape, seeding)};
   const auto weights = AxisWeights(image);
-  for (int axis = 0; axis < 3; ++axis) plan.voxel_length[axis] = static_cast<float>(1 / std::sqrt(weights[axis]));
+  for (int axis = 0; axis < 3; ++axis)
+    plan.voxel_length[axis] = static_cast<float>(1 / std::sqrt(weights[axis]));
   plan.gap = static_cast<float>(std::max(2.0, 2 * Reach(image, seeding)));
   plan.reach = plan.gap * (plan.stacks.empty() || plan.CanHideSlices() ? 0.5F : 0.7F);
   if (!plan.stacks.empty()) MoveRegion(plan, ReachableRegion(image.shape, seeding.seeds, plan));
@@ -124,10 +131,12 @@ Plan MakePlan(const VolumeInfo& image, const Seeding& seeding) {
   return plan;
 }
 
-std::optional<Plan> Restricted(Plan plan, int axis, int64_t begin, int64_t end) {
+std::optional<Plan> Restricted(Plan plan, const Planes& wanted, const Planes& seen) {
+  const int axis = seen.axis;
+  plan.wanted = wanted;
   Region region = plan.region;
-  region.begin[axis] = std::max(region.begin[axis], begin);
-  region.end[axis] = std::min(region.end[axis], end);
+  region.begin[axis] = std::max(region.begin[axis], seen.begin);
+  region.end[axis] = std::min(region.end[axis], seen.end);
   if (region.begin[axis] >= region.end[axis]) return std::nullopt;
   const bool had_stacks = !plan.stacks.empty();
   MoveRegion(plan, region);

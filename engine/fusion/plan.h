@@ -33,11 +33,28 @@ TOMOSEG_HOST_DEVICE std::array<T, 3> Reordered(const std::array<T, 3>& values, c
   return {pick(order[0]), pick(order[1]), pick(order[2])};
 }
 
+/// Undoes the order of a stack along `axis`.
+TOMOSEG_HOST_DEVICE inline Int3 InImageOrder(const Int3& at, int axis) {
+  if (axis == 0) return {at[2], at[0], at[1]};
+  return axis == 1 ? Int3{at[0], at[2], at[1]} : at;
+}
+
+/// The planes from `begin` up to but not including `end` along an axis.
+struct Planes {
+  int axis = 2;
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  TOMOSEG_HOST_DEVICE bool Contains(int64_t plane) const { return plane >= begin && plane < end; }
+};
+
 /// Lengths are in edges of the image's finest axis.
 struct Plan {
   /// The labels with all that they may reach. The rest of the image is background, and every
   /// position in the method counts from this region's start.
   Region region;
+  /// Of the image. Voxels outside them only inform, and need no label.
+  Planes wanted;
   /// Walks, flow and smooth features are computed on the lattice: blocks of this many voxels.
   Int3 block = {1, 1, 1};
   Float3 voxel_length = {1, 1, 1};
@@ -67,8 +84,8 @@ struct Plan {
 
 Plan MakePlan(const VolumeInfo& image, const Seeding& seeding);
 
-/// The part of `plan` from plane `begin` up to `end` of the image along `axis`; nothing if no seeded
-/// slice or no voxel of the region is left.
-std::optional<Plan> Restricted(Plan plan, int axis, int64_t begin, int64_t end);
+/// The part of `plan` that labels `wanted` from what lies in `seen`, along the same axis; nothing
+/// if no seeded slice or no voxel of the region is left.
+std::optional<Plan> Restricted(Plan plan, const Planes& wanted, const Planes& seen);
 
 }  // namespace tomoseg::fusion

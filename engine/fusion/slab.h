@@ -10,10 +10,8 @@
 namespace tomoseg::fusion {
 
 struct Slab {
-  int axis = 2;
-  /// The planes of the image whose labels may change, up to but not including `end`.
-  int64_t begin = 0;
-  int64_t end = 0;
+  /// Of the image, whose labels may change.
+  Planes planes;
   /// For those planes and the seeds on both sides that bear on them; nothing if no label can reach
   /// them.
   std::optional<Plan> plan;

@@ -37,8 +37,17 @@ struct Verdict {
 struct Judge {
   CueSources sources;
   CueWeights weights;
-  
+  /// Of the region: the wanted planes, and those that bear on their verdicts.
+  Planes needed;
+
+  Judge(const CueSources& sources, const CueWeights& weights, const Plan& plan)
+      : sources(sources), weights(weights), needed(plan.wanted) {
+    needed.begin -= plan.region.begin[needed.axis] + 2;
+    needed.end -= plan.region.begin[needed.axis] - 2;
+  }
+
   TOMOSEG_HOST_DEVICE Verdict operator()(const Int3& voxel) const {
+    if (!needed.Contains(voxel[needed.axis])) return Verdict::Of(0, 0, Verdict::kCertain);
     if (const Nearby* seed = sources.SeedAt(voxel)) {
       return Verdict::Of(seed->label[0], seed->label[0], Verdict::kCertain);
     }
@@ -123,8 +132,7 @@ Raster<E, Verdict> JudgeRegion(E& executor, const Judge& judge, const Plan& plan
   constexpr int64_t kSlabVoxels = 1 << 22;
   Raster<E, Verdict> verdicts(executor, plan.Size());
   Int3 stride;
-  for (int axis = 0; axis < 3; ++axis)
-    stride[axis] = plan.voxel_length[axis] < 2 ? 2 : 1;
+  for (int axis = 0; axis < 3; ++axis) stride[axis] = plan.voxel_length[axis] < 2 ? 2 : 1;
   const int depth = plan.Size()[2];
   const int slab = 2 * static_cast<int>(kSlabVoxels / 2 / verdicts.shape().Stride(2) + 1);
   for (const bool sparse : {true, false}) {
@@ -145,7 +153,8 @@ struct Smoothed {
   /// Of a neighbour along each axis, against the voxel's own.
   Float3 say;
 
-  Smoothed(RasterView<const Verdict> verdicts, const Plan& plan) : verdicts(verdicts), say(plan.voxel_length) {
+  Smoothed(RasterView<const Verdict> verdicts, const Plan& plan)
+      : verdicts(verdicts), say(plan.voxel_length) {
     for (float& length : say) length = 0.12F / (length * length);
   }
 

@@ -17,15 +17,15 @@ Volume<T> Assemble(const VolumeInfo& image, const fusion::Slab& slab, HostBuffer
   if (earlier.empty() && part.size() == shape.Count())
     return {shape, image.geometry, std::move(part)};
   auto whole = Volume<T>::Zeros(shape, image.geometry);
+  const fusion::Planes& planes = slab.planes;
   const Region region = slab.plan ? slab.plan->region : Region{};
   CpuExecutor().ForEach(shape[1] * shape[2], [&](int64_t row) {
     const Point at = shape.At(row * shape[0]);
     T* const out = &whole[at];
     // The stretch of this row that lies in the slab.
-    const bool crosses =
-        slab.axis == 0 || (at[slab.axis] >= slab.begin && at[slab.axis] < slab.end);
-    const int64_t begin = slab.axis == 0 ? slab.begin : 0;
-    const int64_t end = slab.axis == 0 ? slab.end : crosses ? shape[0] : 0;
+    const bool crosses = planes.axis == 0 || planes.Contains(at[planes.axis]);
+    const int64_t begin = planes.axis == 0 ? planes.begin : 0;
+    const int64_t end = planes.axis == 0 ? planes.end : crosses ? shape[0] : 0;
     if (!earlier.empty()) {
       const T* const old = &earlier[row * shape[0]];
       std::copy(old, old + begin, out);
@@ -62,8 +62,7 @@ AutoResult SegmentSlab(Engine& engine, const VolumeView& image, const Seeding& s
   });
 
   const auto in_slab = [&](const fusion::Doubt& doubt) {
-    const int64_t plane = image.shape.At(doubt.index)[slab.axis];
-    return plane >= slab.begin && plane < slab.end;
+    return slab.planes.Contains(image.shape.At(doubt.index)[slab.planes.axis]);
   };
   std::ranges::remove_copy_if(earlier.doubts, std::back_inserter(result.doubts), in_slab);
   std::ranges::copy_if(part.doubts, std::back_inserter(result.doubts), in_slab);
@@ -85,7 +84,7 @@ bool StillHolds(const VolumeInfo& image, const EarlierAuto& earlier, const fusio
 AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
                        const fusion::Options& options, const Progress& progress) {
   const fusion::Plan plan = fusion::MakePlan(image, seeding);
-  return SegmentSlab(engine, image, seeding, plan, {2, 0, image.shape[2], plan}, options, {seeding},
+  return SegmentSlab(engine, image, seeding, plan, {plan.wanted, plan}, options, {seeding},
                      progress);
 }
 

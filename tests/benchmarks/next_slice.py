@@ -1,4 +1,4 @@
-"""Measures what labelling one more slice gains, and what `tomoseg correct` takes to use it.
+"""Measures what labelling one more slice gains, through `tomoseg correct`.
 
 The slice comes from the truth: the one that tomoseg suggests, and the middle of the widest gap.
 Both are scored without either slice, so that the gains compare. Cases and further options are
@@ -12,9 +12,15 @@ from statistics import mean
 
 import nibabel as nib
 import numpy as np
-from seeded import part, print_row, read, run, score
+from seeded import part, print_header, print_row, read, run, score
 
-COLUMNS = ["Dice", "Gain: suggested", "Gain: widest gap", "First s", "Correction s"]
+COLUMNS = ["Dice", "Gain: suggested", "Gain: widest gap"]
+
+
+def middle_of_widest_gap(case: Path) -> int:
+    seeded = np.flatnonzero(read(part(case, "seeds")).any(axis=(0, 1)))
+    widest = np.diff(seeded).argmax()
+    return int(seeded[widest] + seeded[widest + 1]) // 2
 
 
 def with_slices(case: Path, slices: list[int], path: Path) -> Path:
@@ -27,22 +33,19 @@ def with_slices(case: Path, slices: list[int], path: Path) -> Path:
 
 def measure(case: Path, folder: Path, options: list[str]) -> list[float]:
     first = run(folder, "seeded", part(case, "image"), part(case, "seeds"), *options)
-    seeded = [int(name.removeprefix("z:")) for name in first.report["parameters"]["seeded_slices"]]
-    widest = int(np.diff(seeded).argmax())
-    middle = (seeded[widest] + seeded[widest + 1]) // 2
+    middle = middle_of_widest_gap(case)
     suggested = first.report.get("suggested_slices") or [{"index": middle}]
     choices = [suggested[0].get("index", 0), middle]
     unscored = with_slices(case, choices, folder / "both.nii.gz")
     before = score(case, first.labels, unscored)
 
     where = [option for option in options if option.startswith(("--server", "--device"))]
-    gains, seconds = [], []
+    gains = []
     for index in choices:
         seeds = with_slices(case, [index], folder / "more.nii.gz")
         corrected = run(folder, "correct", first.report["job"], seeds, *where)
         gains.append(score(case, corrected.labels, unscored) - before)
-        seconds.append(corrected.seconds)
-    return [before, *gains, first.seconds, max(seconds)]
+    return [before, *gains]
 
 
 def main() -> None:
@@ -50,8 +53,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path, nargs="+")
     arguments, options = parser.parse_known_args()
 
-    print_row("Case", COLUMNS)
-    print_row("---", ["---"] * len(COLUMNS))
+    print_header("Case", COLUMNS)
     rows = []
     for case in arguments.cases:
         with tempfile.TemporaryDirectory() as folder:

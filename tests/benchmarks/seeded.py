@@ -45,11 +45,12 @@ def score(case: Path, result: Path, seeds_path: Path | None = None) -> float:
     """The mean Dice of the seeded labels, on the slices that hold no seeds."""
     seeds = read(seeds_path or part(case, "seeds"))
     free = ~np.asarray(seeds.any(axis=(0, 1)))
-    labels, truth = (read(path)[..., free].ravel("K") for path in (result, part(case, "truth")))
-    found, true, both = (
-        np.bincount(voxels, minlength=65536) for voxels in (labels, truth, truth[labels == truth])
-    )
-    scored = [label for label in np.unique(seeds) if label > 0 and true[label] > 0]
+    labels, truth = read(result), read(part(case, "truth"))
+    found, true, both = counts = np.zeros((3, 65536))
+    for z in np.flatnonzero(free):
+        ours, theirs = labels[..., z].ravel("F"), truth[..., z].ravel("F")
+        counts += [np.bincount(v, minlength=65536) for v in (ours, theirs, ours[ours == theirs])]
+    scored = [label for label in np.unique(seeds[..., ~free]) if label > 0 and true[label] > 0]
     return float(np.mean(2 * both[scored] / (found[scored] + true[scored])))
 
 
@@ -106,6 +107,11 @@ def peer_figures(case: Path, results: Path, our_seconds: float) -> dict[str, flo
     return {"Peer Dice": dice, "Peer s": seconds, "Speed-up": seconds / our_seconds}
 
 
+def print_header(first: str, columns: list[str]) -> None:
+    print_row(first, columns)
+    print_row("---", ["---"] * len(columns))
+
+
 def print_row(name: str, cells: list[str]) -> None:
     print("| " + " | ".join([name, *cells]) + " |", flush=True)
 
@@ -116,8 +122,7 @@ def main() -> None:
     parser.add_argument("--peer", type=Path, help="the folder that biomedisa_peer.py wrote")
     arguments, options = parser.parse_known_args()
 
-    print_row("Case", list(COLUMNS))
-    print_row("---", ["---"] * len(COLUMNS))
+    print_header("Case", list(COLUMNS))
     scores = []
     for case in arguments.cases:
         row = run_tomoseg(case, options)

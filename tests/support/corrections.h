@@ -40,7 +40,9 @@ struct KeptWalks {
     seeds = std::move(new_seeds);
   }
 
-  bool EqualsAFreshRun() const { return AreSame(last.result, engine.Walk(image, seeds, options, {})); }
+  bool EqualsAFreshRun() const {
+    return AreSame(last.result, engine.Walk(image, seeds, options, {}));
+  }
 
   Engine& engine;
   VolumeView image;
@@ -80,7 +82,8 @@ class EditedScan {
   void Edit() {
     const int64_t what = Below(6);
     if (what < 5) return Draw(what == 0);
-    std::ranges::replace(drawn_.voxels, AnyLabel(), options.seed_kind == SeedKind::kSlices ? 0 : -1);
+    std::ranges::replace(drawn_.voxels, AnyLabel(),
+                         options.seed_kind == SeedKind::kSlices ? 0 : -1);
   }
 
   Volume<float> image;
@@ -95,7 +98,8 @@ class EditedScan {
     const Shape& shape = image.shape;
     const std::vector<Seed> seeds = Seeds();
     const bool on_seed = !seeds.empty() && (erase || Below(2) == 0);
-    const Point centre = shape.At(on_seed ? seeds[Below(std::ssize(seeds))].index : Below(shape.Count()));
+    const Point centre =
+        shape.At(on_seed ? seeds[Below(std::ssize(seeds))].index : Below(shape.Count()));
     const bool is_slice = options.seed_kind == SeedKind::kSlices && Below(3) != 0;
     const int axis = Below(4) == 0 ? 0 : std::min(shape.Rank() - 1, 2);
     const int label = erase ? -1 : AnyLabel();

@@ -28,7 +28,10 @@ struct Scene {
       const bool tube = std::hypot(p.x - 46, p.y - 10 - 0.4 * p.z) < 5;
       truth[at] = Norm(p - Vec3{20, 18, 32}) < 14 ? kBall : tube ? kTube : 0;
       const bool decoy = Norm(p - Vec3{12, 41, 32}) < 6;
-      image[at] = (truth[at] == kBall || decoy ? 100.0F : tube ? -70.0F : 0.0F) + 140 * RandomUnit(1, image.shape.Index(at));
+      image[at] = (truth[at] == kBall || decoy ? 100.0F
+                   : tube                      ? -70.0F
+                                               : 0.0F) +
+                  140 * RandomUnit(1, image.shape.Index(at));
     });
   }
 
@@ -53,7 +56,8 @@ struct Scene {
 
   double Dice(const HostBuffer<Label>& labels, Label label) const {
     double both = 0;
-    for (int64_t i = 0; i < labels.size(); ++i) both += labels[i] == label && truth.voxels[i] == label;
+    for (int64_t i = 0; i < labels.size(); ++i)
+      both += labels[i] == label && truth.voxels[i] == label;
     return 2 * both / (std::ranges::count(labels, label) + std::ranges::count(truth.voxels, label));
   }
 };
@@ -61,9 +65,11 @@ struct Scene {
 class AutoTest : public testing::Test {
  protected:
   AutoResult Segment(const Seeding& seeding, Engine* on = nullptr) {
-    AutoResult result = SegmentAuto(on ? *on : *cpu, scene.image.View(), seeding, {.uncertainty = true}, {});
+    AutoResult result =
+        SegmentAuto(on ? *on : *cpu, scene.image.View(), seeding, {.uncertainty = true}, {});
     for (const Seed seed : seeding.seeds) {
-      EXPECT_TRUE(result.labels.voxels[seed.index] == seed.label && result.uncertainty->voxels[seed.index] == 0);
+      EXPECT_TRUE(result.labels.voxels[seed.index] == seed.label &&
+                  result.uncertainty->voxels[seed.index] == 0);
     }
     return result;
   }
@@ -86,7 +92,8 @@ class AutoTest : public testing::Test {
     Seeding seeding{.kind = SeedKind::kScribbles};
     const auto stroke = [&](Vec3 from, Vec3 to, Label label) {
       for (int i = 0; i <= 20; ++i) {
-        const Seed seed = Seed::At(scene.image.shape.Index(Nearest(from + (to - from) * (i / 20.0))), label);
+        const Seed seed =
+            Seed::At(scene.image.shape.Index(Nearest(from + (to - from) * (i / 20.0))), label);
         if (!std::ranges::count(seeding.seeds, seed)) seeding.seeds.push_back(seed);
       }
     };
@@ -127,7 +134,8 @@ TEST_F(AutoTest, OneSliceGivesTheBallButNoEstimate) {
 TEST_F(AutoTest, ASliceAcrossTheOthersHelps) {
   const AutoResult one = Segment(scene.InSlices({{2, 0, 32}}));
   const AutoResult crossed = Segment(scene.InSlices({{2, 0, 32}, {0, 0, 46}, {1, 0, 18}}));
-  EXPECT_GT(scene.Dice(crossed.labels.voxels, kTube), std::max(0.85, scene.Dice(one.labels.voxels, kTube)));
+  EXPECT_GT(scene.Dice(crossed.labels.voxels, kTube),
+            std::max(0.85, scene.Dice(one.labels.voxels, kTube)));
   EXPECT_GT(scene.Dice(crossed.labels.voxels, kBall), 0.92);
 }
 
@@ -144,7 +152,8 @@ TEST_F(AutoTest, BordersAreFinerThanTheBlocks) {
 TEST_F(AutoTest, TheNumberOfThreadsChangesNothing) {
   const AutoResult several = Segment(scene.Along(2, 12));
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, 1);
-  EXPECT_TRUE(std::ranges::equal(Segment(scene.Along(2, 12)).uncertainty->voxels, several.uncertainty->voxels));
+  EXPECT_TRUE(std::ranges::equal(Segment(scene.Along(2, 12)).uncertainty->voxels,
+                                 several.uncertainty->voxels));
 }
 
 TEST_F(AutoTest, ACorrectionRepairsItsSlabAndKeepsTheRest) {
@@ -158,7 +167,8 @@ TEST_F(AutoTest, ACorrectionRepairsItsSlabAndKeepsTheRest) {
     const AutoResult first = Segment(wrong);
     const AutoResult corrected = Correct(wrong, first, right);
     EXPECT_GT(scene.Dice(corrected.labels.voxels, kBall), 0.98);
-    EXPECT_GT(scene.Dice(corrected.labels.voxels, kBall), scene.Dice(first.labels.voxels, kBall) + 0.02);
+    EXPECT_GT(scene.Dice(corrected.labels.voxels, kBall),
+              scene.Dice(first.labels.voxels, kBall) + 0.02);
     EXPECT_LT(corrected.computed_share, 0.6);
     ForEachPoint(Region::Of(scene.image.shape), [&](const Point& at) {
       if (std::abs(at[axis] - 26) < 6) return;
@@ -179,23 +189,32 @@ TEST_F(AutoTest, ALabelThatIsErasedFromTheSeedsLeavesTheResult) {
 TEST_F(AutoTest, AnySmallImageGetsOnlyTheSeedsLabels) {
   for (uint64_t key = 0; key < 40; ++key) {
     uint64_t draw = 0;
-    const auto below = [&](int64_t limit) { return static_cast<int64_t>(RandomBits(key, draw++) % limit); };
+    const auto below = [&](int64_t limit) {
+      return static_cast<int64_t>(RandomBits(key, draw++) % limit);
+    };
     const Shape shape{{2 + below(12), 2 + below(12), 1 + below(4) * below(5), 1}};
-    auto image = Volume<int16_t>::Zeros(shape, {Affine::Scaling({1, 0.3 + below(3), 1.0 + below(30)})});
+    auto image =
+        Volume<int16_t>::Zeros(shape, {Affine::Scaling({1, 0.3 + below(3), 1.0 + below(30)})});
     for (int16_t& voxel : image.voxels) voxel = static_cast<int16_t>(key % 5 == 0 ? 7 : below(900));
-    Seeding seeding{.kind = key % 2 == 0 && shape[2] > 1 ? SeedKind::kSlices : SeedKind::kScribbles};
+    Seeding seeding{.kind =
+                        key % 2 == 0 && shape[2] > 1 ? SeedKind::kSlices : SeedKind::kScribbles};
     const int axis = static_cast<int>(below(3));
-    for (int64_t index = 0; index < shape[axis] && seeding.kind == SeedKind::kSlices; index += 2 + below(9)) {
+    for (int64_t index = 0; index < shape[axis] && seeding.kind == SeedKind::kSlices;
+         index += 2 + below(9)) {
       seeding.slices.push_back({axis, 0, index});
     }
     for (int64_t i = 0; i < shape.Count(); ++i) {
       const Slice slice = Slice::Through(shape.At(i), axis);
-      if (seeding.slices.empty() ? i < 2 || below(20) == 0 : std::ranges::count(seeding.slices, slice) > 0) {
-        seeding.seeds.push_back(Seed::At(i, seeding.seeds.size() % 3 == 0 ? 65535 : seeding.slices.empty() ? 1 : 0));
+      if (seeding.slices.empty() ? i < 2 || below(20) == 0
+                                 : std::ranges::count(seeding.slices, slice) > 0) {
+        seeding.seeds.push_back(Seed::At(i, seeding.seeds.size() % 3 == 0 ? 65535
+                                            : seeding.slices.empty()      ? 1
+                                                                          : 0));
       }
     }
     std::ranges::stable_sort(seeding.seeds, {}, [](Seed seed) -> Label { return seed.label; });
-    const AutoResult result = SegmentAuto(*cpu, image.View(), seeding, {.walks = 2, .uncertainty = true}, {});
+    const AutoResult result =
+        SegmentAuto(*cpu, image.View(), seeding, {.walks = 2, .uncertainty = true}, {});
     for (int64_t i = 0; i < shape.Count(); ++i) {
       ASSERT_TRUE(result.labels.voxels[i] <= 1 || result.labels.voxels[i] == 65535) << key;
       ASSERT_TRUE(result.uncertainty->voxels[i] >= 0 && result.uncertainty->voxels[i] <= 1) << key;
@@ -206,7 +225,8 @@ TEST_F(AutoTest, AnySmallImageGetsOnlyTheSeedsLabels) {
 TEST_F(AutoTest, AGpuGivesTheCpuResultBitForBit) {
   if (GpuMemoryBytes().empty()) GTEST_SKIP() << "there is no GPU";
   const auto cuda = MakeCudaEngine(0);
-  for (const Seeding& seeding : {scene.Along(1, 9), scene.InSlices({{2, 0, 32}, {0, 0, 46}}), Scribbles()}) {
+  for (const Seeding& seeding :
+       {scene.Along(1, 9), scene.InSlices({{2, 0, 32}, {0, 0, 46}}), Scribbles()}) {
     const AutoResult expected = Segment(seeding);
     const AutoResult result = Segment(seeding, cuda.get());
     EXPECT_TRUE(std::ranges::equal(result.labels.voxels, expected.labels.voxels));

@@ -13,7 +13,10 @@ TEST(OutlinesTest, DepthsMatchABruteForceSearch) {
   for (uint64_t key = 0; key < 12; ++key) {
     const Shape shape{{23, 19, 17, 1}};
     const int axis = static_cast<int>(key % 3);
-    Plan plan{.region = Region::Of(shape), .voxel_length = {1, 1.5, 2}, .gap = 6, .stacks = {{axis, {4}}}};
+    Plan plan{.region = Region::Of(shape),
+              .voxel_length = {1, 1.5, 2},
+              .gap = 6,
+              .stacks = {{axis, {4}}}};
     const Int3 order = plan.stacks[0].Order();
     const auto in_image = [&](int u, int v) {
       Point at{};
@@ -49,7 +52,8 @@ TEST(OutlinesTest, DepthsMatchABruteForceSearch) {
         for (int other = 0; other < size[0] * size[1]; ++other) {
           const int ou = other % size[0], ov = other / size[0];
           if ((labels[in_image(ou, ov)] == label) == inside) continue;
-          nearest = std::min<double>(nearest, std::hypot((ou - u) * length[0], (ov - v) * length[1]) - length[0] / 2);
+          nearest = std::min<double>(
+              nearest, std::hypot((ou - u) * length[0], (ov - v) * length[1]) - length[0] / 2);
         }
         // Sweeps may miss the nearest pixel by a fraction of one.
         ASSERT_NEAR(outlines[pixel].Depth(label) * sight, inside ? nearest : -nearest, 0.6) << key;

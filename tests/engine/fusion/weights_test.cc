@@ -17,9 +17,11 @@ std::vector<Trial> DrawTrials(const CueWeights& weights) {
   for (Trial& trial : trials) {
     trial = {.candidates = {.count = 2, .label = {0, 5}}, .cost = 1};
     for (int i = 0; i < 2; ++i) {
-      for (int cue = 0; cue < kBeyond; ++cue) trial.candidates.cues[i][cue] = 4 * RandomUnit(9, draw++) - 2;
+      for (int cue = 0; cue < kBeyond; ++cue)
+        trial.candidates.cues[i][cue] = 4 * RandomUnit(9, draw++) - 2;
     }
-    const float odds = std::exp(trial.candidates.Score(1, weights) - trial.candidates.Score(0, weights));
+    const float odds =
+        std::exp(trial.candidates.Score(1, weights) - trial.candidates.Score(0, weights));
     trial.truth = RandomUnit(9, draw++) < odds / (1 + odds) ? 5 : 0;
   }
   return trials;
