@@ -65,7 +65,7 @@ struct CueSources {
     for (int i = 0; i < candidates.count; ++i) {
       if (candidates.label[i] != 0) continue;
       candidates.cues[i][kBackground] = 1;
-      candidates.cues[i][kBeyond] = beyond / scales.gap;
+      candidates.cues[i][kBeyond] = beyond / (scales.gap * scales.growth);
     }
     return candidates;
   }

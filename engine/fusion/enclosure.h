@@ -18,6 +18,7 @@ TOMOSEG_HOST_DEVICE inline float Saturated(float value) {
 struct ShapeScales {
   /// See Plan and RangeOfSight.
   float gap;
+  float growth;
   float sight;
   /// Grey values that differ by less than this look alike.
   float noise;

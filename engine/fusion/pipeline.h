@@ -64,7 +64,7 @@ RegionResult FuseCues(E& executor, const VolumeView& image, const Seeding& seedi
                       const Plan& plan, const Options& options, const Progress& progress) {
   RegionResult result;
   const Greys<E> greys(executor, image, plan);
-  CueSources sources{.greys = greys.view(), .scales = {plan.gap, RangeOfSight(plan)}};
+  CueSources sources{.greys = greys.view(), .scales = {plan.gap, plan.growth, RangeOfSight(plan)}};
   progress.Report(0.05);
 
   std::vector<HostBuffer<Nearby>> outlines;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "engine/ops/filters.h"
 #include "engine/walk/options.h"
@@ -50,8 +51,8 @@ void MoveRegion(Plan& plan, const Region& region) {
 Region ReachableRegion(const Shape& shape, std::span<const Seed> seeds, const Plan& plan) {
   Bounds bounds;
   for (const Seed seed : WithoutBackground(seeds)) bounds.Include(ToVec3(shape.At(seed.index)));
-  return Region::Inside(bounds.Grown(ToVec3({plan.Margin(0), plan.Margin(1), plan.Margin(2)})),
-                        shape);
+  return Region::Inside(
+      bounds.Grown(ToVec3({plan.Margin(0), plan.Margin(1), plan.Margin(2)}) * plan.growth), shape);
 }
 
 /// Blocks grow until the lattice costs little beside the voxels, unless that leaves too few in a
@@ -114,9 +115,10 @@ std::optional<Int3> Plan::Position(const Point& at) const {
   return position;
 }
 
-Plan MakePlan(const VolumeInfo& image, const Seeding& seeding) {
+Plan MakePlan(const VolumeInfo& image, const Seeding& seeding, float growth) {
   Plan plan{.region = Region::Of(image.shape),
             .wanted = {2, 0, image.shape[2]},
+            .growth = growth,
             .stacks = FindStacks(image.shape, seeding)};
   const auto weights = AxisWeights(image);
   for (int axis = 0; axis < 3; ++axis)
@@ -129,6 +131,31 @@ Plan MakePlan(const VolumeInfo& image, const Seeding& seeding) {
     if (plan.labels.empty() || plan.labels.back() != seed.label) plan.labels.push_back(seed.label);
   }
   return plan;
+}
+
+bool IsCutOff(const Plan& plan, const Planes& planes, const Volume<Label>& labels,
+              std::span<const Seed> seeds) {
+  // Broadly is over this share of the label's mean section in the seeded slices.
+  constexpr double kBroad = 0.1;
+  double slices = 0;
+  for (const Stack& stack : plan.stacks) slices += static_cast<double>(stack.positions.size());
+  std::map<Label, int64_t> at_faces;
+  for (int face = 0; face < 6; ++face) {
+    const int axis = face / 2;
+    const int64_t plane = face % 2 == 0 ? plan.region.begin[axis] : plan.region.end[axis] - 1;
+    if (plane == (face % 2 == 0 ? 0 : labels.shape[axis] - 1)) continue;
+    Region region = plan.region;
+    region.begin[axis] = plane;
+    region.end[axis] = plane + 1;
+    ForEachPoint(region, [&](const Point& at) {
+      if (labels[at] != 0 && planes.Contains(at[planes.axis])) ++at_faces[labels[at]];
+    });
+  }
+  return std::ranges::any_of(at_faces, [&](const auto& counted) {
+    const auto own = std::ranges::equal_range(seeds, counted.first, {},
+                                              [](Seed seed) -> Label { return seed.label; });
+    return counted.second > std::max(3.0, kBroad * own.size() / slices);
+  });
 }
 
 std::optional<Plan> Restricted(Plan plan, const Planes& wanted, const Planes& seen) {

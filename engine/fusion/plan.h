@@ -62,6 +62,8 @@ struct Plan {
   float gap = 1;
   /// How far from its seeds a label has to be found: half a gap, or more from a lone slice.
   float reach = 1;
+  /// Widens the region, and lets labels go on that much further past the outermost slices.
+  float growth = 1;
   /// None for scribbles.
   std::vector<Stack> stacks;
   /// Those of the seeds, rising.
@@ -82,7 +84,11 @@ struct Plan {
   std::optional<Int3> Position(const Point& at) const;
 };
 
-Plan MakePlan(const VolumeInfo& image, const Seeding& seeding);
+Plan MakePlan(const VolumeInfo& image, const Seeding& seeding, float growth = 1);
+
+/// Whether, within `planes`, a label meets a face of the region broadly, where the image goes on.
+bool IsCutOff(const Plan& plan, const Planes& planes, const Volume<Label>& labels,
+              std::span<const Seed> seeds);
 
 /// The part of `plan` that labels `wanted` from what lies in `seen`, along the same axis; nothing
 /// if no seeded slice or no voxel of the region is left.

@@ -8,6 +8,9 @@
 namespace tomoseg {
 namespace {
 
+/// From one attempt to the next.
+constexpr float kGrowth = 3;
+
 /// A volume that holds `part` (the voxels of the slab's plan) within the slab, and `earlier`, or
 /// else zeros, outside it.
 template <typename T>
@@ -79,26 +82,55 @@ bool StillHolds(const VolumeInfo& image, const EarlierAuto& earlier, const fusio
          std::ranges::includes(plan.labels, before.labels);
 }
 
+/// Segments the slab that `choose` picks from a plan, again in a wider region for as long as an
+/// object runs into the region's edge.
+template <typename ChooseSlab>
+AutoResult SegmentUntilWhole(Engine& engine, const VolumeView& image, const Seeding& seeding,
+                             fusion::Plan plan, const fusion::Options& options,
+                             const EarlierAuto& earlier, Progress progress,
+                             const ChooseSlab& choose) {
+  constexpr double kLikelyLast = 0.95;
+  for (;; progress = progress.Part(kLikelyLast, 1)) {
+    const fusion::Slab slab = choose(plan);
+    AutoResult result = SegmentSlab(engine, image, seeding, plan, slab, options, earlier,
+                                    progress.Part(0, kLikelyLast));
+    if (!IsCutOff(plan, slab.planes, result.labels, seeding.seeds)) return result;
+    plan = fusion::MakePlan(image, seeding, kGrowth * plan.growth);
+  }
+}
+
 }  // namespace
+
+fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding& seeding, bool uncertainty) {
+  fusion::Memory most;
+  for (float growth = 1;; growth *= kGrowth) {
+    const fusion::Plan plan = fusion::MakePlan(image, seeding, growth);
+    const fusion::Memory memory = MemoryOf(plan, uncertainty);
+    most = {std::max(most.device_bytes, memory.device_bytes),
+            std::max(most.host_bytes, memory.host_bytes)};
+    if (plan.region.shape() == image.shape) return most;
+  }
+}
 
 AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
                        const fusion::Options& options, const Progress& progress) {
-  const fusion::Plan plan = fusion::MakePlan(image, seeding);
-  return SegmentSlab(engine, image, seeding, plan, {plan.wanted, plan}, options, {seeding},
-                     progress);
+  return SegmentUntilWhole(
+      engine, image, seeding, fusion::MakePlan(image, seeding), options, {seeding}, progress,
+      [](const fusion::Plan& plan) { return fusion::Slab{plan.wanted, plan}; });
 }
 
 AutoResult CorrectAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
                        const fusion::Options& options, const EarlierAuto& earlier,
                        const Progress& progress) {
-  const fusion::Plan plan = fusion::MakePlan(image, seeding);
-  if (!StillHolds(image, earlier, plan) || (options.uncertainty && earlier.uncertainty.empty())) {
+  const fusion::Plan first = fusion::MakePlan(image, seeding);
+  if (!StillHolds(image, earlier, first) || (options.uncertainty && earlier.uncertainty.empty())) {
     return SegmentAuto(engine, image, seeding, options, progress);
   }
   const SeedDifference difference = CompareSeeds(image.shape, earlier.seeding, seeding);
-  const fusion::Slab slab =
-      difference.empty() ? fusion::Slab{} : AffectedSlab(plan, image.shape, difference);
-  return SegmentSlab(engine, image, seeding, plan, slab, options, earlier, progress);
+  return SegmentUntilWhole(
+      engine, image, seeding, first, options, earlier, progress, [&](const fusion::Plan& plan) {
+        return difference.empty() ? fusion::Slab{} : AffectedSlab(plan, image.shape, difference);
+      });
 }
 
 }  // namespace tomoseg

@@ -27,6 +27,9 @@ struct AutoResult {
   double computed_share = 1;
 };
 
+/// The most that any attempt holds, beside the image, the seeds and the whole result.
+fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding& seeding, bool uncertainty);
+
 /// `image` is 2D or 3D.
 AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
                        const fusion::Options& options, const Progress& progress);

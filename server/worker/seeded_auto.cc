@@ -39,8 +39,7 @@ MemoryNeed AutoNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const S
   if (spec.uncertainty()) given += image.shape.Count() * int64_t{sizeof(float)};
   if (seeding == nullptr) return {given, given, 0};
   given += std::ssize(seeding->seeds) * int64_t{sizeof(Seed)};
-  const fusion::Memory memory =
-      fusion::MemoryOf(fusion::MakePlan(image, *seeding), spec.uncertainty());
+  const fusion::Memory memory = AutoMemory(image, *seeding, spec.uncertainty());
   return {given + std::max(memory.device_bytes, memory.host_bytes), given + memory.host_bytes,
           memory.device_bytes};
 }

@@ -131,6 +131,12 @@ TEST_F(AutoTest, OneSliceGivesTheBallButNoEstimate) {
   EXPECT_FALSE(result.suggested_slices.empty());
 }
 
+TEST_F(AutoTest, AClearObjectIsFollowedFarPastItsSlices) {
+  const AutoResult result = Segment(scene.InSlices({{2, 0, 29}, {2, 0, 32}, {2, 0, 35}}));
+  EXPECT_GT(scene.Dice(result.labels.voxels, kBall), 0.9);
+  EXPECT_EQ((result.labels[{46, 31, 52, 0}]), kTube);
+}
+
 TEST_F(AutoTest, ASliceAcrossTheOthersHelps) {
   const AutoResult one = Segment(scene.InSlices({{2, 0, 32}}));
   const AutoResult crossed = Segment(scene.InSlices({{2, 0, 32}, {0, 0, 46}, {1, 0, 18}}));
