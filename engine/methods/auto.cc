@@ -101,10 +101,14 @@ AutoResult SegmentUntilWhole(Engine& engine, const VolumeView& image, const Seed
 
 }  // namespace
 
-fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding& seeding, bool uncertainty) {
+fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding* seeding, bool uncertainty) {
+  if (seeding == nullptr) {
+    return fusion::MemoryOf({.region = Region::Of(image.shape), .block = SizeOf(image.shape)},
+                            uncertainty);
+  }
   fusion::Memory most;
   for (float growth = 1;; growth *= kGrowth) {
-    const fusion::Plan plan = fusion::MakePlan(image, seeding, growth);
+    const fusion::Plan plan = fusion::MakePlan(image, *seeding, growth);
     const fusion::Memory memory = MemoryOf(plan, uncertainty);
     most = {std::max(most.device_bytes, memory.device_bytes),
             std::max(most.host_bytes, memory.host_bytes)};

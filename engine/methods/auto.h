@@ -27,8 +27,9 @@ struct AutoResult {
   double computed_share = 1;
 };
 
-/// The most that any attempt holds, beside the image, the seeds and the whole result.
-fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding& seeding, bool uncertainty);
+/// The most that any attempt holds, beside the image, the seeds and the whole result. If
+/// `seeding` is null, the least that this is for any seeds.
+fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding* seeding, bool uncertainty);
 
 /// `image` is 2D or 3D.
 AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,

@@ -37,9 +37,8 @@ void Describe(const fusion::Choices& choices, v1::Parameters& parameters) {
 MemoryNeed AutoNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const Seeding* seeding) {
   int64_t given = image.Bytes() + image.shape.Count() * int64_t{sizeof(Label)};
   if (spec.uncertainty()) given += image.shape.Count() * int64_t{sizeof(float)};
-  if (seeding == nullptr) return {given, given, 0};
-  given += std::ssize(seeding->seeds) * int64_t{sizeof(Seed)};
-  const fusion::Memory memory = AutoMemory(image, *seeding, spec.uncertainty());
+  if (seeding != nullptr) given += std::ssize(seeding->seeds) * int64_t{sizeof(Seed)};
+  const fusion::Memory memory = AutoMemory(image, seeding, spec.uncertainty());
   return {given + std::max(memory.device_bytes, memory.host_bytes), given + memory.host_bytes,
           memory.device_bytes};
 }
