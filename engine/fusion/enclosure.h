@@ -141,7 +141,7 @@ class Enclosure {
     return stack_->Place(place_[side][0], place_[side][1], slice_[side]);
   }
   TOMOSEG_HOST_DEVICE float Grey(const GreysView& greys, float u, float v, int w) const {
-    const Int3 at = {static_cast<int>(u + 0.5F), static_cast<int>(v + 0.5F), w};
+    const Int3 at = {static_cast<int>(std::rint(u)), static_cast<int>(std::rint(v)), w};
     const Int3 block = greys.BlockOf(InImageOrder(at, stack_->order[2]));
     return greys.scales[1].Clamped(block[0], block[1], block[2]);
   }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
+#include <utility>
 
 #include "engine/fusion/plan.h"
 #include "engine/ops/filters.h"
@@ -90,7 +92,7 @@ class Greys {
       scales_[scale] = Clone(executor, std::as_const(scales_[scale - 1]).view());
       Blur(executor, scales_[scale], sigma, spare);
       for (int axis = 0; axis < 3; ++axis) {
-        view_.reach[scale][axis] = std::max(1, static_cast<int>(sigma[axis] + 0.5F));
+        view_.reach[scale][axis] = std::max<int>(1, std::lround(sigma[axis]));
       }
     }
     roughness_ = internal::Difference(executor, scales_[0].view(), scales_[1].view());

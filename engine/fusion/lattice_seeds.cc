@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace tomoseg::fusion {
 
@@ -35,8 +36,8 @@ LatticeSeeds SeedLattice(const Plan& plan, const Shape& image, const Seeding& se
   LatticeSeeds seeds{seeding.kind};
   std::vector<bool> taken(kFolds * lattice.Count());
   // From the highest label down, so that a scribble is not lost to a background slice.
-  for (auto seed = seeding.seeds.rbegin(); seed != seeding.seeds.rend(); ++seed) {
-    const std::optional<Int3> position = plan.Position(image.At(seed->index));
+  for (const Seed seed : std::views::reverse(seeding.seeds)) {
+    const std::optional<Int3> position = plan.Position(image.At(seed.index));
     if (!position) continue;
     const Int3& at = *position;
     int fold = plan.stacks.empty() ? 0 : kUnseeded;
@@ -50,7 +51,7 @@ LatticeSeeds SeedLattice(const Plan& plan, const Shape& image, const Seeding& se
         lattice.Index({at[0] / plan.block[0], at[1] / plan.block[1], at[2] / plan.block[2], 0});
     if (taken[kFolds * index + fold]) continue;
     taken[kFolds * index + fold] = true;
-    seeds.by_fold[fold].push_back(Seed::At(index, seed->label));
+    seeds.by_fold[fold].push_back(Seed::At(index, seed.label));
   }
   for (std::vector<Seed>& fold : seeds.by_fold) std::ranges::reverse(fold);
   return seeds;

@@ -28,8 +28,8 @@ TEST(OutlinesTest, DepthsMatchABruteForceSearch) {
     const Int3 size = Reordered(plan.Size(), order);
     auto labels = Volume<Label>::Zeros(shape);
     for (Label label = 1; label <= 3; ++label) {
-      const double centre_u = RandomUnit(key, 2 * label) * size[0];
-      const double centre_v = RandomUnit(key, 2 * label + 1) * size[1];
+      const double centre_u = RandomUnit(key, uint64_t{2} * label) * size[0];
+      const double centre_v = RandomUnit(key, uint64_t{2} * label + 1) * size[1];
       for (int v = 0; v < size[1]; ++v) {
         for (int u = 0; u < size[0]; ++u) {
           if (std::hypot(u - centre_u, v - centre_v) < 4.5) labels[in_image(u, v)] = label;
