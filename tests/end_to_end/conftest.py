@@ -1,7 +1,10 @@
+import contextlib
 from types import SimpleNamespace
 
+import peers
 import pytest
 from harness import Server, tomoseg
+from pacs_site import Site
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +46,40 @@ def start_server(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def reserve():
+    with contextlib.ExitStack() as stack:
+        yield lambda: stack.enter_context(peers.reserved_port())
+
+
+@pytest.fixture
+def site(reserve, start_server):
+    """Whatever a test does, it must leave no patient's name or id in the log or the metrics."""
+    site = Site(start_server, reserve(), reserve())
+    yield site
+    if site.server:
+        site.check_privacy()
+
+
+@pytest.fixture
+def archive(site):
+    archive = peers.Archive(site.pacs_port, site.port)
+    archive.start()
+    yield archive
+    archive.stop()
+
+
+@pytest.fixture
+def start_orthanc(site, reserve, tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        def start(lua=""):
+            orthanc = peers.Orthanc(tmp_path, site.pacs_port, reserve(), site.port, lua)
+            stack.callback(orthanc.stop)
+            for port in (orthanc.port, orthanc.http_port):
+                assert peers.listening_addresses(port) == {"0100007F"}
+            return orthanc
+
+        yield start
