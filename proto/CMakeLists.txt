@@ -21,7 +21,7 @@ function(generate_from_proto output suffix)
 endfunction()
 
 # Apart, so that workers have the messages without loading gRPC.
-generate_from_proto(messages .pb blobs job jobs pacs report spec)
+generate_from_proto(messages .pb blobs job jobs pacs reading report spec)
 tomoseg_library(messages SOURCES ${messages} PUBLIC protobuf::libprotobuf)
 target_include_directories(tomoseg_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 

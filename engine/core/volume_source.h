@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/core/legend.h"
 #include "engine/core/volume.h"
 
 namespace tomoseg {
@@ -28,6 +29,13 @@ class VolumeSource {
   /// Fills `slab` with the next whole xy planes, in the machine's byte order. Throws a Refusal if
   /// the file ends early or is damaged.
   virtual void Read(std::span<std::byte> slab) = 0;
+
+  /// What the file says of its labels. Known before any voxel is read.
+  virtual Legend legend() const { return {}; }
+  /// How many the file has. `Read` gives the one that was asked for when it was opened.
+  virtual int channels() const { return 1; }
+  /// What was assumed or skipped, a sentence each. Whole once all voxels are read.
+  virtual std::vector<std::string> notes() const { return {}; }
 };
 
 /// Reads all of `source`, calling `use(first_voxel, slab)` for each slab of a few megabytes.
