@@ -34,7 +34,7 @@ class SegVolume : public VolumeSource {
   /// Those that are read, by number.
   const std::map<int, Segment>& segments() const { return segments_; }
   /// What was assumed, a line each.
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const override { return notes_; }
 
  private:
   void ChooseSegments(std::span<const int> numbers);

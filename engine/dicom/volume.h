@@ -32,7 +32,7 @@ class DicomVolume : public VolumeSource {
   /// "CT" or "MR".
   const std::string& modality() const { return stack_.frames.front().instance->modality; }
   /// What was assumed, changed or left out, a line each, with nothing that identifies a patient.
-  const std::vector<std::string>& notes() const { return notes_; }
+  std::vector<std::string> notes() const override { return notes_; }
   /// If not, the volume's planes are the source slices themselves.
   bool is_resampled() const { return grid_.is_resampled; }
   SourceSlices source_slices() const { return dicom::SourceSlicesOf(stack_, grid_); }
