@@ -1,2 +1,2 @@
 find_package(OpenSSL REQUIRED)
-tomoseg_library(base SOURCES file.cc sha256.cc process.cc PRIVATE OpenSSL::Crypto)
+tomoseg_library(base SOURCES file.cc sha256.cc process.cc tls_files.cc PRIVATE OpenSSL::Crypto)

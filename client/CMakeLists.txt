@@ -1,4 +1,5 @@
-tomoseg_library(client SOURCES client.cc private_server.cc PUBLIC tomoseg_services tomoseg_base)
+tomoseg_library(client SOURCES channel.cc client.cc credentials.cc private_server.cc
+                PUBLIC tomoseg_services tomoseg_base)
 
 find_package(nlohmann_json REQUIRED)
 tomoseg_program(

@@ -1,13 +1,13 @@
 #include "client/client.h"
 
 #include <fmt/format.h>
-#include <grpcpp/create_channel.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "base/sha256.h"
 #include "base/sleep.h"
+#include "client/channel.h"
 
 namespace tomoseg {
 namespace {
@@ -16,18 +16,6 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr int64_t kChunkBytes = 1 << 20;
-
-std::shared_ptr<grpc::Channel> Connect(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  // Scans must not go to a web proxy that the environment happens to name.
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // Pings find a connection that died without a word.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 15'000);
-  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  return grpc::CreateCustomChannel(address, grpc::InsecureChannelCredentials(), arguments);
-}
 
 bool MayPass(grpc::StatusCode code) {
   // A server that shuts down cancels its calls.
@@ -39,7 +27,7 @@ bool MayPass(grpc::StatusCode code) {
 Client::Client(const std::string& address, ClientOptions options)
     : address_(address),
       options_(std::move(options)),
-      channel_(Connect(address)),
+      channel_(OpenChannel(address, options_.credentials)),
       blobs_(v1::Blobs::NewStub(channel_)),
       jobs_(v1::Jobs::NewStub(channel_)) {}
 
@@ -47,6 +35,9 @@ void Client::Retry(const std::stop_token& stop, const Attempt& attempt, bool int
   const Clock::time_point start = Clock::now();
   for (milliseconds pause(10);; pause = std::min(pause * 2, milliseconds(500))) {
     grpc::ClientContext context;
+    if (const std::string token = options_.credentials.Token(); !token.empty()) {
+      context.AddMetadata("authorization", "Bearer " + token);
+    }
     const std::stop_callback on_stop(stop, [&] {
       if (interrupt) context.TryCancel();
     });

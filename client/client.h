@@ -12,6 +12,7 @@
 #include <string>
 
 #include "base/file.h"
+#include "client/credentials.h"
 #include "tomoseg/v1/blobs.grpc.pb.h"
 #include "tomoseg/v1/jobs.grpc.pb.h"
 
@@ -34,6 +35,7 @@ struct ClientOptions {
   std::chrono::seconds reconnect_patience{300};
   /// Called before each new try at a server that is out of reach.
   std::function<void()> before_retry;
+  Credentials credentials;
 };
 
 struct LocalInput {
@@ -45,7 +47,7 @@ struct LocalInput {
 
 /// A connection to a server that outlasts broken streams and restarts: each method repeats or
 /// resumes its calls by itself. Methods throw CallError; a requested stop gives the code CANCELLED.
-/// Thread-safe.
+/// Credentials that cannot be used give a Refusal. Thread-safe.
 class Client {
  public:
   /// Called with the bytes moved so far and their total.

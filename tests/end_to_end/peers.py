@@ -14,6 +14,7 @@ from unittest import mock
 
 import pydicom
 import pynetdicom
+from authority import Authority
 from harness import BIN, eventually
 from pydicom import Dataset, uid
 from pynetdicom import evt, sop_class
@@ -243,21 +244,7 @@ class Orthanc:
 
 def make_certificates(folder, names):
     """An authority, and a key and a certificate for each name, all for 127.0.0.1."""
-    folder.mkdir()
-
-    def make(name, *options):
-        command = ["openssl", "req", "-x509", "-newkey", "ec", "-nodes", "-subj", f"/CN={name}"]
-        command += ["-pkeyopt", "ec_paramgen_curve:P-256", "-keyout", f"{name}.key"]
-        command += ["-out", f"{name}.pem", *options]
-        subprocess.run(command, cwd=folder, capture_output=True, check=True)
-
-    make("authority", "-addext", "keyUsage=keyCertSign")
+    authority = Authority(folder)
     for name in names:
-        extensions = [
-            "-addext",
-            f"subjectAltName=IP:{HOST}",
-            "-addext",
-            "basicConstraints=CA:FALSE",
-        ]
-        make(name, "-CA", "authority.pem", "-CAkey", "authority.key", *extensions)
+        authority.issue(name)
     return folder
