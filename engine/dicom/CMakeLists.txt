@@ -6,14 +6,17 @@ pkg_check_modules(OpenJpeg REQUIRED IMPORTED_TARGET GLOBAL libopenjp2>=2.5)
 pkg_check_modules(CharLs REQUIRED IMPORTED_TARGET GLOBAL charls>=2.2)
 pkg_check_modules(LibZip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
+# Apart, for those who only need to tell DICOM from other files.
+tomoseg_library(dicom_signature SOURCES signature.cc PUBLIC tomoseg_base)
+
 tomoseg_library(
   dicom
   SOURCES archive.cc capture.cc codecs.cc dicom_file.cc frame_attributes.cc frame_decoder.cc grid.cc
           instance.cc item.cc jpeg2000.cc measurement_report.cc new_object.cc own_objects.cc
           resampler.cc seg_file.cc seg_layout.cc seg_volume.cc seg_writer.cc segment.cc series.cc
-          signature.cc skipped.cc source_slices.cc stack.cc subject.cc upload.cc
+          skipped.cc source_slices.cc stack.cc subject.cc upload.cc
           upload_segmentations.cc volume.cc
-  PUBLIC tomoseg_core
+  PUBLIC tomoseg_core tomoseg_dicom_signature
   PRIVATE tomoseg_cpu_executor tomoseg_ops DCMTK::dcmdata DCMTK::dcmjpeg PkgConfig::CharLs
           PkgConfig::LibZip PkgConfig::OpenJpeg)
 # Lets the loops that test for NaN be vectorised. It changes no result.

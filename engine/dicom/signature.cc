@@ -25,11 +25,14 @@ bool BeginsWithElements(std::string_view head) {
 }  // namespace
 
 Signature SignatureOf(const std::filesystem::path& path) {
-  constexpr size_t kPreambleBytes = 128;
   std::array<char, 256> buffer{};
   const size_t count = File(path).ReadAt(0, std::as_writable_bytes(std::span(buffer)));
-  const std::string_view head(buffer.data(), count);
-  if (count > kPreambleBytes && head.substr(kPreambleBytes).starts_with("DICM")) {
+  return SignatureOfStart({buffer.data(), count});
+}
+
+Signature SignatureOfStart(std::string_view head) {
+  constexpr size_t kPreambleBytes = 128;
+  if (head.size() > kPreambleBytes && head.substr(kPreambleBytes).starts_with("DICM")) {
     return Signature::kDicom;
   }
   if (head.starts_with("PK\3\4") || head.starts_with("PK\5\6")) return Signature::kZip;

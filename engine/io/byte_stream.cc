@@ -15,16 +15,29 @@ constexpr size_t kBufferBytes = size_t{1} << 18;
 /// ISA-L counts bytes in 32 bits.
 constexpr size_t kMostBytesAtOnce = size_t{1} << 30;
 
-[[noreturn]] void RefuseTruncated() {
+}  // namespace
+
+void RefuseTruncated() {
   throw Refusal("the file is truncated: it ends before the data that its header announces");
 }
 
-}  // namespace
+Compression GzipOrNone(const std::filesystem::path& path) {
+  std::array<char, 2> start{};
+  File(path).ReadAt(0, std::as_writable_bytes(std::span(start)));
+  return IsGzip({start.data(), start.size()}) ? Compression::kGzip : Compression::kNone;
+}
 
 Compression GzipOrZlib(const std::filesystem::path& path, int64_t offset) {
   std::array<std::byte, 1> first{};
   File(path).ReadAt(offset, first);
   return first[0] == std::byte{0x1f} ? Compression::kGzip : Compression::kZlib;
+}
+
+void ByteSource::Skip(int64_t count) {
+  std::vector<std::byte> unused(std::clamp<int64_t>(count, 0, kBufferBytes));
+  for (; count > 0; count -= std::ssize(unused)) {
+    Read(std::span(unused).first(std::min(count, std::ssize(unused))));
+  }
 }
 
 ByteReader::ByteReader(const std::filesystem::path& path, int64_t offset, Compression compression)
@@ -61,24 +74,32 @@ size_t ByteReader::Inflate(std::span<std::byte> bytes) {
   return count;
 }
 
-void ByteReader::Read(std::span<std::byte> bytes) {
+size_t ByteReader::ReadUpTo(std::span<std::byte> bytes) {
+  size_t done = 0;
   if (!state_) {
-    if (file_.ReadAt(offset_, bytes) != bytes.size()) RefuseTruncated();
-    offset_ += bytes.size();
-    return;
+    done = file_.ReadAt(offset_, bytes);
+    offset_ += done;
+    return done;
   }
-  while (!bytes.empty()) {
-    // Parallel compressors write several gzip members in a row.
-    if (state_->block_state == ISAL_BLOCK_FINISH) StartMember();
-    bytes = bytes.subspan(Inflate(bytes));
+  while (done < bytes.size()) {
+    if (state_->block_state == ISAL_BLOCK_FINISH) {
+      if (state_->avail_in == 0 && offset_ == file_.Size()) break;
+      // Parallel compressors write several gzip members in a row.
+      StartMember();
+    }
+    done += Inflate(bytes.subspan(done));
   }
+  return done;
+}
+
+void ByteReader::Read(std::span<std::byte> bytes) {
+  if (ReadUpTo(bytes) != bytes.size()) RefuseTruncated();
 }
 
 void ByteReader::Skip(int64_t count) {
-  std::array<std::byte, 4096> unused{};
-  for (; count > 0; count -= std::ssize(unused)) {
-    Read(std::span(unused).first(std::min(count, std::ssize(unused))));
-  }
+  if (state_) return ByteSource::Skip(count);
+  if (count > file_.Size() - offset_) RefuseTruncated();
+  offset_ += count;
 }
 
 void ByteReader::Finish() {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/file.h"
@@ -19,17 +20,35 @@ enum class Compression { kNone, kGzip, kZlib };
 /// The compression of the stream at `offset`, which is known to be one or the other.
 Compression GzipOrZlib(const std::filesystem::path& path, int64_t offset);
 
-/// Reads a file front to back from an offset, inflating as it goes. Throws a Refusal if the file
-/// ends early or is damaged.
-class ByteReader {
+inline bool IsGzip(std::string_view start) { return start.starts_with("\x1f\x8b"); }
+
+/// That of a file which is gzipped as a whole or not at all.
+Compression GzipOrNone(const std::filesystem::path& path);
+
+[[noreturn]] void RefuseTruncated();
+
+/// Bytes that are decoded front to back. Throws a Refusal if they end early or are damaged.
+class ByteSource {
+ public:
+  virtual ~ByteSource() = default;
+
+  virtual void Read(std::span<std::byte> bytes) = 0;
+  virtual void Skip(int64_t count);
+  /// Verifies what can be verified after the last byte, such as a checksum.
+  virtual void Finish() {}
+};
+
+/// Reads a file from an offset, inflating as it goes.
+class ByteReader final : public ByteSource {
  public:
   ByteReader(const std::filesystem::path& path, int64_t offset, Compression compression);
-  ~ByteReader();
+  ~ByteReader() override;
 
-  void Read(std::span<std::byte> bytes);
-  void Skip(int64_t count);
-  /// Goes on to the stream's checksum and verifies it.
-  void Finish();
+  void Read(std::span<std::byte> bytes) override;
+  void Skip(int64_t count) override;
+  void Finish() override;
+  /// Returns the number of bytes read, which is short only at the end of the file.
+  size_t ReadUpTo(std::span<std::byte> bytes);
 
  private:
   size_t Inflate(std::span<std::byte> bytes);

@@ -1,14 +1,18 @@
+#include "engine/io/nrrd.h"
+
 #include <NrrdIO.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdio>
 #include <fstream>
-#include <map>
 #include <memory>
-#include <regex>
 #include <vector>
 
-#include "engine/io/headers.h"
+#include "base/error.h"
+#include "engine/io/grid.h"
+#include "engine/io/legend_text.h"
+#include "engine/io/units.h"
 
 namespace tomoseg {
 namespace {
@@ -17,33 +21,49 @@ constexpr TypeCodes kTypeCodes = {nrrdTypeUChar, nrrdTypeChar,  nrrdTypeUShort, 
                                   nrrdTypeUInt,  nrrdTypeInt,   nrrdTypeULLong, nrrdTypeLLong,
                                   nrrdTypeFloat, nrrdTypeDouble};
 
-Geometry::Unit UnitNamed(const char* name) {
-  using enum Geometry::Unit;
-  static const std::map<std::string, Geometry::Unit> kUnits = {{"m", kMetre},
-                                                               {"mm", kMillimetre},
-                                                               {"um", kMicrometre},
-                                                               {"µm", kMicrometre},
-                                                               {"micron", kMicrometre},
-                                                               {"microns", kMicrometre},
-                                                               {"micrometer", kMicrometre},
-                                                               {"nm", kNanometre}};
-  const auto found = kUnits.find(name != nullptr ? name : "");
-  return found != kUnits.end() ? found->second : kUnstated;
+constexpr std::string_view kLegendField = "tomoseg_legend";
+
+/// NRRD's escapes in the value of a key.
+std::string Escaped(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    if (c == '\\' || c == '\n') escaped += '\\';
+    // Readers end a line at some control characters, which have no escape.
+    escaped += c == '\n' ? 'n' : static_cast<uint8_t>(c) < ' ' && c != '\t' ? ' ' : c;
+  }
+  return escaped;
 }
 
-/// The header's text, less the line that names a data file: NrrdIO would open that.
-std::string HeaderText(const std::filesystem::path& path, Header& header) {
-  static const std::regex kDataFile("data ?file: ", std::regex::icase);
+std::string Unescaped(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool is_escape = text.substr(at, 2) == "\\n" || text.substr(at, 2) == "\\\\";
+    plain += is_escape && text[++at] == 'n' ? '\n' : text[at];
+  }
+  return plain;
+}
+
+/// The text that is for NrrdIO. It lacks the line that names a data file, which NrrdIO would open.
+std::string HeaderText(const std::filesystem::path& path, NrrdHeader& header) {
+  // NrrdIO copies fields that it cannot parse into messages of a fixed size.
+  constexpr size_t kMostFieldBytes = 700;
   std::ifstream file(path, std::ios::binary);
   std::string text;
   for (std::string line; std::getline(file, line);) {
     header.offset += line.size() + 1;
     if (line.ends_with('\r')) line.pop_back();
     if (line.empty()) break;
-    // NrrdIO ends a line at a lone carriage return too.
-    if (line.find('\r') != std::string::npos) throw Refusal("the NRRD header is damaged");
-    if (std::regex_search(line, kDataFile, std::regex_constants::match_continuous)) {
+    const size_t pair = line.find(":=");
+    const size_t colon = line.find(": ");
+    const std::string name = Lowercase(line.substr(0, colon));
+    if (line.starts_with('#') || name == "content") continue;
+    if (pair < colon) {
+      header.fields[line.substr(0, pair)] = ToUtf8(Unescaped(line.substr(pair + 2)));
+    } else if (name == "data file" || name == "datafile") {
       header.detached = true;
+    } else if (line.find('\r') != std::string::npos || line.size() > kMostFieldBytes) {
+      // NrrdIO ends a line at a lone carriage return too.
+      throw Refusal("the NRRD header is damaged");
     } else {
       text += line + '\n';
     }
@@ -64,7 +84,10 @@ Geometry GeometryOf(const Nrrd& nrrd, std::span<const NrrdAxisInfo> axes) {
   Geometry geometry;
   geometry.declared_axes = axes.size();
   geometry.known = Geometry::Known::kNothing;
-  geometry.unit = UnitNamed(nrrd.spaceDim > 0 ? nrrd.spaceUnits[0] : axes[0].units);
+  const char* unit_name = nrrd.spaceDim > 0 ? nrrd.spaceUnits[0] : axes[0].units;
+  const LengthUnit unit =
+      ParseLengthUnit(unit_name != nullptr ? unit_name : "").value_or(LengthUnit());
+  geometry.unit = unit.nearest;
   geometry.unit_often_ignored = true;
   Affine& affine = geometry.to_patient;
   for (size_t axis = 0; axis < std::min<size_t>(axes.size(), 3); ++axis) {
@@ -92,30 +115,34 @@ Geometry GeometryOf(const Nrrd& nrrd, std::span<const NrrdAxisInfo> axes) {
              nrrd.space == nrrdSpaceLeftAnteriorSuperiorTime) {
     affine = Affine::Scaling({1, -1, 1}) * affine;
   }
-  affine = Scaled(affine, MillimetresPer(geometry.unit));
+  affine = Scaled(affine, unit.millimetres);
   return geometry;
 }
 
-/// The axes of space and time. A leading axis of channels is allowed only if it has one entry.
-std::span<const NrrdAxisInfo> GridAxes(const Nrrd& nrrd) {
-  std::span<const NrrdAxisInfo> axes(nrrd.axis, nrrd.dim);
-  const auto is_channels = [&](const NrrdAxisInfo& axis) {
-    return (axis.kind != nrrdKindUnknown && nrrdKindIsDomain(axis.kind) == 0) ||
-           (nrrd.spaceDim > 0 && !std::isfinite(axis.spaceDirection[0]));
-  };
-  if (axes.size() > 1 && axes[0].size == 1 && is_channels(axes[0])) axes = axes.subspan(1);
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axis >= kMaxAxes || (axis != kTimeAxis && is_channels(axes[axis]))) {
-      RefuseChannels(axes[axis].size);
+/// The axes of space and time. Describes the axis of channels, if there is one, in `header`.
+std::vector<NrrdAxisInfo> GridAxes(const Nrrd& nrrd, Header& header) {
+  std::vector<NrrdAxisInfo> axes;
+  for (const NrrdAxisInfo& axis : std::span(nrrd.axis, nrrd.dim)) {
+    const bool off_grid = (axis.kind != nrrdKindUnknown && nrrdKindIsDomain(axis.kind) == 0) ||
+                          (nrrd.spaceDim > 0 && !std::isfinite(axis.spaceDirection[0]));
+    // A list that follows the axes of space is a series in time.
+    const bool is_time =
+        axes.size() == kTimeAxis && nrrdKindSize(axis.kind) == 0 && axis.kind != nrrdKindVector;
+    if (axes.size() < kMaxAxes && (!off_grid || is_time)) {
+      axes.push_back(axis);
+    } else if (axis.size > 1) {
+      if (header.stored_channels > 1) RefuseAxes();
+      header.stored_channels = axis.size;
+      header.has_alpha = axis.kind == nrrdKindRGBAColor;
+      header.axes_within_channel = axes.size();
     }
   }
+  if (axes.empty()) throw Refusal("the NRRD header gives no axis a place in space");
   return axes;
 }
 
-}  // namespace
-
-Header ReadNrrdHeader(const std::filesystem::path& path) {
-  Header header;
+NrrdHeader ReadHeader(const std::filesystem::path& path) {
+  NrrdHeader header;
   std::string text = HeaderText(path, header);
   const std::unique_ptr<Nrrd, decltype(&nrrdNuke)> nrrd(nrrdNew(), nrrdNuke);
   const std::unique_ptr<NrrdIoState, decltype(&nrrdIoStateNix)> io(nrrdIoStateNew(),
@@ -131,7 +158,7 @@ Header ReadNrrdHeader(const std::filesystem::path& path) {
     throw Refusal("only NRRD with raw or gzip encoding and no line skip can be read");
   }
 
-  const std::span<const NrrdAxisInfo> axes = GridAxes(*nrrd);
+  const std::vector<NrrdAxisInfo> axes = GridAxes(*nrrd, header);
   std::ranges::transform(axes, header.info.shape.size.begin(), &NrrdAxisInfo::size);
   header.info.type = TypeWithCode(kTypeCodes, nrrd->type);
   header.info.geometry = GeometryOf(*nrrd, axes);
@@ -142,11 +169,37 @@ Header ReadNrrdHeader(const std::filesystem::path& path) {
   } else {
     header.skip = io->byteSkip;
   }
+  header.legend = DecodeLegend(ValueOf(header.fields, kLegendField));
   return header;
 }
 
-std::string NrrdHeader(const VolumeInfo& info) {
-  constexpr std::array kUnitNames = {"", "m", "mm", "um", "nm"};
+bool IsNrrd(std::string_view start) { return start.starts_with("NRRD"); }
+
+std::unique_ptr<VolumeSource> Open(std::span<const InputFile> files, const ReadOptions& options) {
+  const NrrdHeader header = ReadHeader(files.front().path);
+  /*SLICER*/
+  if (!options.segments.empty()) {
+    throw Refusal("it is not a SEG or a Slicer segmentation, so --segments does not apply");
+  }
+  return OpenStored(header, OpenVoxels(header, files), options);
+}
+
+std::unique_ptr<FormatWriter> CreateNrrd(const std::filesystem::path& path,
+                                         const Content& content) {
+  Fields fields;
+  if (content.labels && !content.labels->empty()) {
+    fields.emplace(kLegendField, EncodeLegend(*content.labels));
+  }
+  return std::make_unique<StoredWriter>(path, NrrdHeaderOf(content.info, fields),
+                                        Compression::kGzip);
+}
+
+}  // namespace
+
+const Reader kNrrdReader = {IsNrrd, Open};
+const Writer kNrrdWriter = {FitAll, CreateNrrd};
+
+std::string NrrdHeaderOf(const VolumeInfo& info, const Fields& fields) {
   const Geometry& geometry = info.geometry;
   // Readers that ignore the unit then put the result where they put the source.
   const bool keep_unit = geometry.unit_often_ignored || geometry.unit == Geometry::Unit::kUnstated;
@@ -163,7 +216,7 @@ std::string NrrdHeader(const VolumeInfo& info) {
   for (int axis = 0; axis < placement.axes; ++axis) {
     directions[axis] = "(" + joined(placement.steps[axis], ",") + ")";
     spacings[axis] = placement.steps[axis][axis];
-    units[axis] = fmt::format("\"{}\"", axis < kTimeAxis ? kUnitNames[static_cast<int>(unit)] : "");
+    units[axis] = fmt::format("\"{}\"", axis < kTimeAxis ? SymbolOf(unit) : "");
     kinds[axis] = "domain";
   }
 
@@ -173,7 +226,7 @@ std::string NrrdHeader(const VolumeInfo& info) {
   std::string text = fmt::format("NRRD0004\ntype: {}\ndimension: {}\nsizes: {}\nkinds: {}\n", type,
                                  placement.axes, joined(info.shape.size, " "), joined(kinds, " "));
   const bool has_unit = unit != Geometry::Unit::kUnstated;
-  if (geometry.known == Geometry::Known::kPlacement) {
+  if (IsPlaced(geometry)) {
     text += placement.axes == 3 ? "space: left-posterior-superior\n"
                                 : fmt::format("space dimension: {}\n", placement.axes);
     text += fmt::format("space directions: {}\nspace origin: ({})\n", joined(directions, " "),
@@ -183,7 +236,9 @@ std::string NrrdHeader(const VolumeInfo& info) {
     text += fmt::format("spacings: {}\n", joined(spacings, " "));
     if (has_unit) text += fmt::format("units: {}\n", joined(units, " "));
   }
-  return text + "endian: little\nencoding: gzip\n\n";
+  text += "endian: little\nencoding: gzip\n";
+  for (const auto& [key, value] : fields) text += fmt::format("{}:={}\n", key, Escaped(value));
+  return text + '\n';
 }
 
 }  // namespace tomoseg
