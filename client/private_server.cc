@@ -8,11 +8,14 @@
 #include <stdexcept>
 #include <thread>
 
+#include "base/error.h"
 #include "base/process.h"
 #include "base/server_folder.h"
 
 namespace tomoseg {
 namespace {
+
+std::filesystem::path ServerProgram() { return SiblingProgram("tomoseg-server"); }
 
 std::string LastLine(const std::filesystem::path& path) {
   std::ifstream file(path);
@@ -24,6 +27,11 @@ std::string LastLine(const std::filesystem::path& path) {
 }  // namespace
 
 PrivateServer::PrivateServer(std::filesystem::path data_folder) : folder_(std::move(data_folder)) {
+  if (!std::filesystem::exists(ServerProgram())) {
+    throw Refusal(
+        "there is no tomoseg-server beside this program: install it to compute here, or name a "
+        "running server with --server HOST:PORT");
+  }
   MakePrivateFolder(folder_);
   directory_ = File(folder_);
   membership_ = OpenLock(server_folder::kClientsLock);
@@ -59,9 +67,8 @@ std::string PrivateServer::Address() const {
 
 void PrivateServer::Start(bool cancel_unfinished) {
   if (OpenLock(server_folder::kServerLock).IsLockedByOthers()) return;
-  std::vector<std::string> arguments = {SiblingProgram("tomoseg-server"), "--private",
-                                        "--data=" + folder_.string(), "--keep-days=7",
-                                        "--keep-size=10GiB"};
+  std::vector<std::string> arguments = {ServerProgram(), "--private", "--data=" + folder_.string(),
+                                        "--keep-days=7", "--keep-size=10GiB"};
   if (cancel_unfinished) arguments.emplace_back("--cancel-unfinished");
   // None of our streams: a caller that reads them must not wait for the server.
   const File nothing("/dev/null");

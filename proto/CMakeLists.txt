@@ -23,7 +23,8 @@ endfunction()
 # Apart, so that workers have the messages without loading gRPC.
 generate_from_proto(messages .pb blobs job jobs pacs reading report spec)
 tomoseg_library(messages SOURCES ${messages} PUBLIC protobuf::libprotobuf)
-target_include_directories(tomoseg_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(tomoseg_messages SYSTEM
+                           PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_BINARY_DIR}>)
 
 generate_from_proto(services .grpc.pb blobs jobs)
 tomoseg_library(services SOURCES ${services} PUBLIC tomoseg_messages gRPC::grpc++)
