@@ -20,17 +20,25 @@ constexpr int kBlocksInFlight = 2048 / kThreadsPerBlock;
 constexpr int kBlocksInFlight = 1024 / kThreadsPerBlock;
 #endif
 
-template <int Axes>
-__global__ void __launch_bounds__(kThreadsPerBlock, kBlocksInFlight)
+/// Several channels get the registers of half as many threads.
+template <int Axes, int Channels>
+__global__ void __launch_bounds__(kThreadsPerBlock, kBlocksInFlight / (Channels == 1 ? 1 : 2))
     WalkKernel(const __grid_constant__ WalkBatch batch) {
   const int64_t walk = batch.first_walk + int64_t{blockIdx.x} * kThreadsPerBlock + threadIdx.x;
-  if (walk < batch.end_walk) Walk<ScalarLanes, CudaExecutor::Atomics, Axes, 1>(batch, walk);
+  if (walk < batch.end_walk)
+    Walk<ScalarLanes, CudaExecutor::Atomics, Axes, Channels, 1>(batch, walk);
+}
+
+template <int Axes>
+auto KernelFor(int channels) {
+  return channels == 1 ? WalkKernel<Axes, 1> : WalkKernel<Axes, kMaxWalkChannels>;
 }
 
 }  // namespace
 
 void RunWalks(CudaExecutor& /*executor*/, const WalkBatch& batch) {
-  const auto kernel = batch.time_cells == nullptr ? WalkKernel<3> : WalkKernel<4>;
+  const auto kernel =
+      batch.time_cells == nullptr ? KernelFor<3>(batch.channels) : KernelFor<4>(batch.channels);
   // No shared memory is used, so all of it may serve as cache.
   CheckCuda(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
                                  cudaSharedmemCarveoutMaxL1));

@@ -89,12 +89,17 @@ const char* InstructionSet() { return "portable"; }
 constexpr int kGroups = 8;
 
 /// The batch comes by value, so that the compiler knows that no hit changes it.
-HWY_FLATTEN void WalkSideBySide(WalkBatch batch, int64_t first_walk) {
+template <int Channels>
+HWY_FLATTEN HWY_NOINLINE void WalkChannels(WalkBatch batch, int64_t first_walk) {
   if (batch.time_cells == nullptr) {
-    Walk<Lanes, CpuExecutor::Atomics, 3, kGroups>(batch, first_walk);
+    Walk<Lanes, CpuExecutor::Atomics, 3, Channels, kGroups>(batch, first_walk);
   } else {
-    Walk<Lanes, CpuExecutor::Atomics, 4, kGroups>(batch, first_walk);
+    Walk<Lanes, CpuExecutor::Atomics, 4, Channels, kGroups>(batch, first_walk);
   }
+}
+
+void WalkSideBySide(const WalkBatch& batch, int64_t first_walk) {
+  (batch.channels == 1 ? WalkChannels<1> : WalkChannels<kMaxWalkChannels>)(batch, first_walk);
 }
 
 int64_t WalksAtOnce() { return int64_t{kGroups} * Lanes::kCount; }

@@ -29,7 +29,9 @@ inline constexpr int kExponentBits = 23;
 /// A weight below 2 to the minus this (9.4 sigma away) is zero, and so none underflows.
 inline constexpr uint32_t kMaxExponent = 64;
 
-/// A seed, as its walks need it.
+inline constexpr int kMaxWalkChannels = 8;
+
+/// A seed in one channel, as its walks need it.
 struct WalkStart {
   uint32_t position;
   uint32_t grey;
@@ -73,11 +75,15 @@ struct HitCounter {
   }
 };
 
-/// Some walks of one label. Walk w starts from `starts[w / walks_per_seed]`.
+/// Some walks of one label. Walk w starts from `starts[w / walks_per_seed * channels]`, and the
+/// starts in its other channels follow that.
 struct WalkBatch {
   const Cell* cells;
   /// Null unless the image is 4D.
   const Cell* time_cells;
+  /// Each channel has cells of its own, this far after those of the one before.
+  int channels;
+  int64_t channel_cells;
   /// See Bricks, in whose order the cells and the hits are.
   std::array<uint32_t, kMaxAxes> stride;
   std::array<uint32_t, kMaxAxes> leap;

@@ -39,7 +39,7 @@ class ChangedWalks {
         image_(image),
         options_(options),
         slab_(edit.slab),
-        grey_(ScaleGrey(executor, image, slab_)) {
+        grey_(ScaleGrey(executor, image, options, slab_)) {
     const SeedWalks before = WithStarts(edit.near_before);
     const SeedWalks after = WithStarts(edit.near_after);
     subtracted_ = Without(before, after);
@@ -62,13 +62,13 @@ class ChangedWalks {
 
  private:
   SeedWalks WithStarts(const std::vector<Seed>& seeds) {
-    const auto starts = executor_.ToHost(
-        MakeStarts(executor_, image_.shape, grey_.data(), seeds, options_.seed_kind));
+    const auto starts =
+        executor_.ToHost(MakeStarts(executor_, image_.shape, grey_.data(), seeds, options_));
     return {seeds, {starts.begin(), starts.end()}};
   }
 
   void MakeField() {
-    field_.emplace(executor_, image_.shape, grey_.data(), slab_);
+    field_.emplace(executor_, image_.shape, grey_.data(), options_.channels(), slab_);
     grey_ = {};
   }
 
@@ -89,7 +89,7 @@ class ChangedWalks {
         part.resize(size_before);
         field_.reset();
         slab_ = WalkSlab::Whole(image_.shape);
-        grey_ = ScaleGrey(executor_, image_, slab_);
+        grey_ = ScaleGrey(executor_, image_, options_, slab_);
         MakeField();
       }
     });

@@ -78,18 +78,18 @@ using HitVisitor = std::function<void(Label label, LabelHits<E>& hits)>;
 /// Runs the walks of each label in turn, from the lowest, and calls `visit` after each. `seeds` are
 /// sorted by label, and `options` are complete. The hits depend on nothing else: not on the device,
 /// the number of threads or the order of the seeds within a label. This holds 12 bytes a voxel on
-/// the device, or 20 in 4D.
+/// the device, or 20 in 4D, and 8 or 16 for each further channel.
 template <WalkExecutor E>
 void WalkLabelByLabel(E& executor, const VolumeView& image, std::span<const Seed> seeds,
                       const WalkOptions& options, const Progress& progress,
                       const std::type_identity_t<HitVisitor<E>>& visit) {
   constexpr double kSetUpShare = 0.02;
   const WalkSlab whole = WalkSlab::Whole(image.shape);
-  auto grey = ScaleGrey(executor, image, whole);
+  auto grey = ScaleGrey(executor, image, options, whole);
   progress.Report(0.2 * kSetUpShare);
-  const auto starts = MakeStarts(executor, image.shape, grey.data(), seeds, options.seed_kind);
+  const auto starts = MakeStarts(executor, image.shape, grey.data(), seeds, options);
   progress.Report(0.4 * kSetUpShare);
-  const WalkField<E> field(executor, image.shape, grey.data(), whole);
+  const WalkField<E> field(executor, image.shape, grey.data(), options.channels(), whole);
   grey = {};
 
   LabelHits<E> hits(executor, image.shape);

@@ -37,9 +37,12 @@ SeedWalks Without(const SeedWalks& a, const SeedWalks& b) {
   size_t j = 0;
   for (size_t i = 0; i < a.seeds.size(); ++i) {
     while (j < b.seeds.size() && ComesBefore(b.seeds[j], a.seeds[i])) ++j;
-    if (j < b.seeds.size() && b.seeds[j] == a.seeds[i] && b.starts[j] == a.starts[i]) continue;
+    if (j < b.seeds.size() && b.seeds[j] == a.seeds[i] &&
+        std::ranges::equal(b.StartsOf(j), a.StartsOf(i))) {
+      continue;
+    }
     rest.seeds.push_back(a.seeds[i]);
-    rest.starts.push_back(a.starts[i]);
+    std::ranges::copy(a.StartsOf(i), std::back_inserter(rest.starts));
   }
   return rest;
 }

@@ -15,10 +15,15 @@
 
 namespace tomoseg {
 
-/// Seeds in the order of ComesBefore, each with the start of its walks.
+/// Seeds in the order of ComesBefore, each with the start of its walks in each channel.
 struct SeedWalks {
   std::vector<Seed> seeds;
   std::vector<WalkStart> starts;
+
+  std::span<const WalkStart> StartsOf(size_t seed) const {
+    const size_t channels = starts.size() / seeds.size();
+    return std::span(starts).subspan(seed * channels, channels);
+  }
 };
 
 /// The walks of `a` that are not among those of `b`.

@@ -30,28 +30,33 @@ void ScalePiece(E& executor, std::span<const T> piece, GreyRange range, uint16_t
   });
 }
 
-/// The image in grey levels, and 0 outside `slab`.
+/// The image in grey levels, and 0 outside `slab`; one channel after the other, each on a scale of
+/// its own.
 template <Executor E>
-BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image, const WalkSlab& slab) {
+BufferOf<E, uint16_t> ScaleGrey(E& executor, const VolumeView& image, const WalkOptions& options,
+                                const WalkSlab& slab) {
   constexpr int64_t kPieceVoxels = int64_t{1} << 26;
-  const GreyRange range = TypicalRange(image);
-  auto grey = executor.template Allocate<uint16_t>(image.shape.Count());
-  for (int64_t first = slab.first; first < slab.end; first += kPieceVoxels) {
-    image.Visit([&](const auto* voxels) {
-      ScalePiece(executor, std::span(voxels + first, std::min(kPieceVoxels, slab.end - first)),
-                 range, grey.data() + first);
-    });
+  auto buffer = executor.template Allocate<uint16_t>(options.channels() * image.shape.Count());
+  for (int number = 0; number < options.channels(); ++number) {
+    const VolumeView channel = {image,
+                                number == 0 ? image.data : options.more_channels[number - 1]};
+    const GreyRange range = TypicalRange(channel);
+    uint16_t* grey = buffer.data() + number * image.shape.Count();
+    for (int64_t first = slab.first; first < slab.end; first += kPieceVoxels) {
+      channel.Visit([&](const auto* voxels) {
+        ScalePiece(executor, std::span(voxels + first, std::min(kPieceVoxels, slab.end - first)),
+                   range, grey + first);
+      });
+    }
   }
-  return grey;
+  return buffer;
 }
 
-/// The cells for the axes from `First` to `Last`, within `slab`.
+/// Fills one channel's cells for the axes from `First` to `Last`, within `slab`.
 template <int First, int Last, Executor E>
-BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey,
-                            const WalkSlab& slab) {
+void FillCells(E& executor, const Shape& shape, const uint16_t* grey, const WalkSlab& slab,
+               Cell* cells) {
   const Bricks bricks(shape);
-  auto buffer = executor.template Allocate<Cell>(bricks.Count());
-  Cell* cells = buffer.data();
   const int64_t first = bricks.Position(shape.At(slab.first));
   const int64_t last = bricks.Position(shape.At(slab.end - 1));
   executor.ForEach(last + 1 - first, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
@@ -72,7 +77,18 @@ BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* gre
     }
     cells[position] = Cell{after} << 32 | before;
   });
-  return buffer;
+}
+
+template <int First, int Last, Executor E>
+BufferOf<E, Cell> MakeCells(E& executor, const Shape& shape, const uint16_t* grey, int channels,
+                            const WalkSlab& slab) {
+  const int64_t count = Bricks(shape).Count();
+  auto cells = executor.template Allocate<Cell>(channels * count);
+  for (int channel = 0; channel < channels; ++channel) {
+    FillCells<First, Last>(executor, shape, grey + channel * shape.Count(), slab,
+                           cells.data() + channel * count);
+  }
+  return cells;
 }
 
 /// The paper's sigma² at a seed: the mean squared difference from it over the adjoining seeds of
@@ -102,8 +118,9 @@ TOMOSEG_HOST_DEVICE inline double LocalVariance(const Shape& shape, const uint16
 
 template <Executor E>
 BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_t* grey,
-                                  std::span<const Seed> host_seeds, SeedKind kind) {
-  const bool scribbles = kind == SeedKind::kScribbles;
+                                  std::span<const Seed> host_seeds, const WalkOptions& options) {
+  const bool scribbles = options.seed_kind == SeedKind::kScribbles;
+  const int channels = options.channels();
   const auto borrowed = executor.Borrow(host_seeds);
   const Seed* seeds = borrowed.data();
   const int64_t count = std::ssize(host_seeds);
@@ -113,15 +130,18 @@ BufferOf<E, WalkStart> MakeStarts(E& executor, const Shape& shape, const uint16_
     seed_map[seeds[i].index] = seeds[i].label + 1U;
   });
 
-  auto buffer = executor.template Allocate<WalkStart>(count);
+  auto buffer = executor.template Allocate<WalkStart>(count * channels);
   WalkStart* starts = buffer.data();
   const Bricks bricks(shape);
   constexpr double kRateAtOneLevel = std::numbers::log2e / 2 * (1 << kExponentBits);
   executor.ForEach(count, [=] TOMOSEG_HOST_DEVICE(int64_t i) {
     const Seed seed = seeds[i];
-    const double variance = LocalVariance(shape, grey, seed_map, seed, scribbles);
-    starts[i] = {bricks.Position(shape.At(seed.index)), grey[seed.index],
-                 static_cast<uint32_t>(kRateAtOneLevel / variance)};
+    for (int channel = 0; channel < channels; ++channel) {
+      const uint16_t* own = grey + channel * shape.Count();
+      const double variance = LocalVariance(shape, own, seed_map, seed, scribbles);
+      starts[i * channels + channel] = {bricks.Position(shape.At(seed.index)), own[seed.index],
+                                        static_cast<uint32_t>(kRateAtOneLevel / variance)};
+    }
   });
   return buffer;
 }
@@ -132,24 +152,27 @@ struct WalkField {
   BufferOf<E, Cell> cells;
   BufferOf<E, Cell> time_cells;
 
-  WalkField(E& executor, const Shape& shape, const uint16_t* grey, const WalkSlab& slab)
-      : cells(MakeCells<0, 2>(executor, shape, grey, slab)) {
+  WalkField(E& executor, const Shape& shape, const uint16_t* grey, int channels,
+            const WalkSlab& slab)
+      : cells(MakeCells<0, 2>(executor, shape, grey, channels, slab)) {
     if (shape.Rank() == kMaxAxes) {
-      time_cells = MakeCells<kTimeAxis, kTimeAxis>(executor, shape, grey, slab);
+      time_cells = MakeCells<kTimeAxis, kTimeAxis>(executor, shape, grey, channels, slab);
     }
   }
 
   /// A batch with no walks chosen yet.
   WalkBatch Batch(const VolumeInfo& image, const WalkOptions& options, const WalkStart* starts,
                   HitCounter counter) const {
+    const Bricks bricks(image.shape);
     WalkBatch batch{.cells = cells.data(),
                     .time_cells = time_cells.data(),
+                    .channels = options.channels(),
+                    .channel_cells = bricks.Count(),
                     .starts = starts,
                     .walks_per_seed = options.walks,
                     .hits_per_walk = options.steps / options.record_every,
                     .steps_per_hit = options.record_every,
                     .counter = counter};
-    const Bricks bricks(image.shape);
     const auto weights = AxisWeights(image);
     for (int axis = 0; axis < kMaxAxes; ++axis) {
       batch.stride[axis] = bricks.Stride(axis);

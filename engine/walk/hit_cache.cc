@@ -106,8 +106,8 @@ uint64_t WalkFingerprint(const VolumeInfo& image, const WalkOptions& options,
   for (const double weight : AxisWeights(image)) {
     hash = RandomBits(hash, std::bit_cast<uint64_t>(weight));
   }
-  for (const int value :
-       {options.walks, options.steps, options.record_every, static_cast<int>(options.seed_kind)}) {
+  for (const int value : {options.walks, options.steps, options.record_every,
+                          static_cast<int>(options.seed_kind), options.channels()}) {
     hash = RandomBits(hash, value);
   }
   return hash | 1;

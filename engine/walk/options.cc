@@ -145,12 +145,16 @@ double FreeSpread(const VolumeInfo& image, int steps, int axis) {
   return std::sqrt(steps * AxisWeights(image)[axis] / std::max(TotalWeight(image), 1.0));
 }
 
-int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty) {
+int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty,
+                        int channels) {
   const int64_t cells = sizeof(uint64_t) * (image.shape.Rank() == kMaxAxes ? 2 : 1);
   // The current label's hits, the leader's and perhaps the runner-up's, which become the map.
   const int64_t tally = sizeof(Label) + sizeof(uint32_t) * (uncertainty ? 3 : 2);
-  return image.Bytes() + Bricks(image.shape).Count() * (cells + tally) +
-         seed_count * int64_t{sizeof(Seed) + sizeof(WalkStart)};
+  // The first channel's grey levels are gone before the hits take their room.
+  const int64_t grey = (channels - 1) * int64_t{sizeof(uint16_t)};
+  return channels * (image.Bytes() + seed_count * int64_t{sizeof(WalkStart)}) +
+         Bricks(image.shape).Count() * (channels * cells + grey + tally) +
+         seed_count * int64_t{sizeof(Seed)};
 }
 
 std::array<double, kMaxAxes> AxisWeights(const VolumeInfo& image) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "engine/core/volume.h"
 #include "engine/seeds/seeding.h"
@@ -22,6 +23,12 @@ struct WalkOptions {
   int record_every = 1;
   SeedKind seed_kind = SeedKind::kSlices;
   bool uncertainty = false;
+  /// The voxels of the image's further channels, each of the image's shape and type. A step's
+  /// weight is the product of the channels' weights, each with a sigma of its own. See
+  /// kMaxWalkChannels.
+  std::span<const void* const> more_channels;
+
+  int channels() const { return 1 + static_cast<int>(more_channels.size()); }
 };
 
 /// How far walks have to get from their seeds, in voxels of the finest axis: half the usual gap
@@ -41,7 +48,8 @@ WalkOptions CompleteWalkOptions(WalkOptions options, const VolumeInfo& image,
 double FreeSpread(const VolumeInfo& image, int steps, int axis);
 
 /// The most memory that the walks hold at once on their device, the image and the seeds included.
-int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty);
+int64_t WalkMemoryBytes(const VolumeInfo& image, int64_t seed_count, bool uncertainty,
+                        int channels = 1);
 
 /// How much likelier a step along each axis is than along the finest, in a flat image. The paper
 /// ignores spacing; 1 / spacing² makes walks spread equally far in millimetres along each axis. A

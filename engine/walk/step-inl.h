@@ -5,15 +5,21 @@
 // a namespace of its own, once for each instruction set, after <array>, engine/core/random.h,
 // engine/walk/batch.h and engine/walk/bricks.h.
 
-/// The state of one walk in each lane.
+/// What the seed of the walk in each lane is like in one channel.
 template <typename L>
-struct Walker {
-  std::array<uint32_t, L::kCount> position;
-  L::Uint random;
+struct Likeness {
   L::Uint grey;
   L::Uint rate;
   /// Neighbours whose squared difference is not below this have no weight.
   L::Uint square_limit;
+};
+
+/// The state of one walk in each lane, with room for so many channels.
+template <typename L, int Channels>
+struct Walker {
+  std::array<uint32_t, L::kCount> position;
+  L::Uint random;
+  std::array<Likeness<L>, Channels> seed;
 };
 
 /// A constant times 2^-exponent, within 0.35%, as the bits of a float. The power of the fraction is
@@ -26,33 +32,74 @@ TOMOSEG_HOST_DEVICE inline L::Uint PowerOfHalf(typename L::Uint exponent) {
   return L::AsUint(m * m + L::Splat(2.0F)) - (exponent & L::Splat(~kFraction));
 }
 
-/// The paper's mu for the neighbour in `field` of `word`, up to a factor that all neighbours share.
-template <typename L>
-TOMOSEG_HOST_DEVICE inline L::Float Weight(const Walker<L>& walker, typename L::Uint word,
-                                           int field, uint32_t axis_cost) {
-  const auto difference =
-      (L::ShiftRight(word, kFieldBits * field) & L::Splat(kOutside)) - walker.grey;
-  const auto square = difference * difference;
-  const auto weight = PowerOfHalf<L>(square * walker.rate + L::Splat(axis_cost));
-  return L::AsFloat(L::IfBelow(square, walker.square_limit, weight));
-}
-
-/// Moves to a neighbour with a probability in proportion to its weight, or stays if none has any.
+/// The squared difference from the seed of each neighbour: before and after along each axis.
 template <typename L, int Axes>
-TOMOSEG_HOST_DEVICE inline void Step(const WalkBatch& batch, Walker<L>& walker) {
+TOMOSEG_HOST_DEVICE inline std::array<typename L::Uint, size_t{2} * Axes> Squares(
+    const WalkBatch& batch, const uint32_t* position, int channel, const Likeness<L>& seed) {
   // Before and after in space, then before and after in time.
   std::array<typename L::Uint, 4> words;
-  L::Gather(batch.cells, walker.position.data(), words[0], words[1]);
-  if constexpr (Axes == kMaxAxes) {
-    L::Gather(batch.time_cells, walker.position.data(), words[2], words[3]);
-  }
-  std::array<typename L::Float, size_t{2} * Axes> up_to;
+  const int64_t first = channel * batch.channel_cells;
+  L::Gather(batch.cells + first, position, words[0], words[1]);
+  if constexpr (Axes == kMaxAxes) L::Gather(batch.time_cells + first, position, words[2], words[3]);
+  std::array<typename L::Uint, size_t{2} * Axes> squares;
   TOMOSEG_UNROLL
   for (int i = 0; i < 2 * Axes; ++i) {
     const int axis = i / 2;
-    const auto weight =
-        Weight(walker, words[axis / 3 * 2 + i % 2], axis % 3, batch.axis_cost[axis]);
-    up_to[i] = i == 0 ? weight : up_to[i - 1] + weight;
+    const auto field = L::ShiftRight(words[axis / 3 * 2 + i % 2], kFieldBits * (axis % 3));
+    const auto difference = (field & L::Splat(kOutside)) - seed.grey;
+    squares[i] = difference * difference;
+  }
+  return squares;
+}
+
+/// The paper's mu for each neighbour, up to a factor that all share, as the bits of a float.
+template <typename L, int Axes>
+TOMOSEG_HOST_DEVICE inline auto Weights(const WalkBatch& batch, const Walker<L, 1>& walker) {
+  const Likeness<L>& seed = walker.seed[0];
+  auto weights = Squares<L, Axes>(batch, walker.position.data(), 0, seed);
+  TOMOSEG_UNROLL
+  for (int i = 0; i < 2 * Axes; ++i) {
+    const auto exponent = weights[i] * seed.rate + L::Splat(batch.axis_cost[i / 2]);
+    weights[i] = L::IfBelow(weights[i], seed.square_limit, PowerOfHalf<L>(exponent));
+  }
+  return weights;
+}
+
+/// The product of the channels' mu, whose exponents add up. Each is taken from what is left below
+/// the largest exponent, so that the sum cannot overflow.
+template <typename L, int Axes>
+TOMOSEG_HOST_DEVICE inline auto Weights(const WalkBatch& batch,
+                                        const Walker<L, kMaxWalkChannels>& walker) {
+  constexpr uint32_t kLargest = kMaxExponent << kExponentBits;
+  std::array<typename L::Uint, size_t{2} * Axes> left;
+  TOMOSEG_UNROLL
+  for (int i = 0; i < 2 * Axes; ++i) left[i] = L::Splat(kLargest);
+  for (int channel = 0; channel < batch.channels; ++channel) {
+    const Likeness<L>& seed = walker.seed[channel];
+    const auto squares = Squares<L, Axes>(batch, walker.position.data(), channel, seed);
+    TOMOSEG_UNROLL
+    for (int i = 0; i < 2 * Axes; ++i) {
+      const auto cost = squares[i] * seed.rate;
+      left[i] =
+          L::IfBelow(squares[i], seed.square_limit, L::IfBelow(cost, left[i], left[i] - cost));
+    }
+  }
+  TOMOSEG_UNROLL
+  for (int i = 0; i < 2 * Axes; ++i) {
+    left[i] =
+        L::IfAny(left[i], PowerOfHalf<L>(L::Splat(kLargest + batch.axis_cost[i / 2]) - left[i]));
+  }
+  return left;
+}
+
+/// Moves to a neighbour with a probability in proportion to its weight, or stays if none has any.
+template <typename L, int Axes, int Channels>
+TOMOSEG_HOST_DEVICE inline void Step(const WalkBatch& batch, Walker<L, Channels>& walker) {
+  const auto weights = Weights<L, Axes>(batch, walker);
+  std::array<typename L::Float, size_t{2} * Axes> up_to;
+  TOMOSEG_UNROLL
+  for (int i = 0; i < 2 * Axes; ++i) {
+    up_to[i] = i == 0 ? L::AsFloat(weights[i]) : up_to[i - 1] + L::AsFloat(weights[i]);
   }
 
   // The top bits of a linear congruential generator. The draw is below the total even after
@@ -78,40 +125,54 @@ TOMOSEG_HOST_DEVICE inline void Step(const WalkBatch& batch, Walker<L>& walker) 
 }
 
 /// Lanes past the end of the batch repeat its last walk.
-template <typename L>
-TOMOSEG_HOST_DEVICE inline Walker<L> StartWalks(const WalkBatch& batch, int64_t first_walk) {
-  std::array<std::array<uint32_t, L::kCount>, 5> lanes;
+template <typename L, int Channels>
+TOMOSEG_HOST_DEVICE inline void StartWalks(const WalkBatch& batch, int64_t first_walk,
+                                           Walker<L, Channels>& walker) {
+  const int channels = Channels == 1 ? 1 : batch.channels;
+  std::array<const WalkStart*, L::kCount> starts;
+  std::array<std::array<uint32_t, L::kCount>, 3> lanes;
   for (int lane = 0; lane < L::kCount; ++lane) {
     const int64_t walk =
         first_walk + lane < batch.end_walk ? first_walk + lane : batch.end_walk - 1;
-    const WalkStart& start = batch.starts[walk / batch.walks_per_seed];
-    lanes[0][lane] = start.position;
-    lanes[1][lane] = static_cast<uint32_t>(RandomBits(start.position, walk % batch.walks_per_seed));
-    lanes[2][lane] = start.grey;
-    lanes[3][lane] = start.rate;
-    const uint32_t negligible = (kMaxExponent << kExponentBits) / start.rate;
-    lanes[4][lane] = negligible <= kMaxGrey * kMaxGrey ? negligible : kMaxGrey * kMaxGrey + 1;
+    starts[lane] = &batch.starts[walk / batch.walks_per_seed * channels];
+    walker.position[lane] = starts[lane]->position;
+    lanes[0][lane] =
+        static_cast<uint32_t>(RandomBits(starts[lane]->position, walk % batch.walks_per_seed));
   }
-  return {lanes[0], L::Load(lanes[1].data()), L::Load(lanes[2].data()), L::Load(lanes[3].data()),
-          L::Load(lanes[4].data())};
+  walker.random = L::Load(lanes[0].data());
+  for (int channel = 0; channel < channels; ++channel) {
+    for (int lane = 0; lane < L::kCount; ++lane) {
+      const WalkStart& start = starts[lane][channel];
+      lanes[0][lane] = start.grey;
+      lanes[1][lane] = start.rate;
+      const uint32_t negligible = (kMaxExponent << kExponentBits) / start.rate;
+      lanes[2][lane] = negligible <= kMaxGrey * kMaxGrey ? negligible : kMaxGrey * kMaxGrey + 1;
+    }
+    walker.seed[channel] = {L::Load(lanes[0].data()), L::Load(lanes[1].data()),
+                            L::Load(lanes[2].data())};
+  }
 }
 
-/// Runs `Groups` vectors of walks side by side, so that their reads from memory overlap.
-template <typename L, typename Atomics, int Axes, int Groups>
+/// Runs `Groups` vectors of walks side by side, so that their reads from memory overlap. `Channels`
+/// is 1, or kMaxWalkChannels for a batch with several.
+template <typename L, typename Atomics, int Axes, int Channels, int Groups>
 TOMOSEG_HOST_DEVICE inline void Walk(const WalkBatch& batch, int64_t first_walk) {
-  std::array<Walker<L>, Groups> walkers;
+  std::array<Walker<L, Channels>, Groups> walkers;
   for (int group = 0; group < Groups; ++group) {
-    walkers[group] = StartWalks<L>(batch, first_walk + int64_t{group} * L::kCount);
+    StartWalks(batch, first_walk + int64_t{group} * L::kCount, walkers[group]);
   }
   for (int hit = 0; hit < batch.hits_per_walk; ++hit) {
     for (int step = 0; step < batch.steps_per_hit; ++step) {
       for (int group = 0; group < Groups; ++group) {
         // For a group that stepped a while ago, so that nothing waits for its position.
-        L::Prefetch(batch.cells, walkers[(group + Groups * 3 / 4) % Groups].position.data());
+        const uint32_t* ahead = walkers[(group + Groups * 3 / 4) % Groups].position.data();
+        for (int channel = 0; channel < (Channels == 1 ? 1 : batch.channels); ++channel) {
+          L::Prefetch(batch.cells + channel * batch.channel_cells, ahead);
+        }
         Step<L, Axes>(batch, walkers[group]);
       }
     }
-    for (const Walker<L>& walker : walkers) L::Prefetch(batch.counter.hits, walker.position.data());
+    for (const auto& walker : walkers) L::Prefetch(batch.counter.hits, walker.position.data());
     for (int walk = 0; walk < Groups * L::kCount && first_walk + walk < batch.end_walk; ++walk) {
       batch.counter.Record<Atomics>(walkers[walk / L::kCount].position[walk % L::kCount]);
     }

@@ -70,6 +70,11 @@ class EditedScan {
                .record_every = Below(2) == 0 ? 1 : 3,
                .seed_kind = key / 6 % 2 == 0 ? SeedKind::kSlices : SeedKind::kScribbles,
                .uncertainty = Below(4) != 0};
+    if (key % 5 == 4) {
+      channel_ = Generate<float>(shape, [&](const Point& at) { return NoiseAt(at, key + 1); });
+      more_channels_ = {channel_.voxels.data()};
+      options.more_channels = more_channels_;
+    }
     drawn_ = Generate<int>(shape, [](const Point&) { return -1; });
     for (int i = 0; i < 6; ++i) Draw(false);
   }
@@ -117,6 +122,9 @@ class EditedScan {
 
   uint64_t key_;
   uint64_t draws_ = 0;
+  /// Some scans have a second.
+  Volume<float> channel_;
+  std::vector<const void*> more_channels_;
   /// -1 where there is no seed.
   Volume<int> drawn_;
 };

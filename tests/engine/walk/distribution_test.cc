@@ -16,9 +16,22 @@ namespace {
 using Distribution = std::vector<double>;
 
 /// The expected hits of one walk from `seed`, of which every `record_every`-th step counts.
-Distribution ExactHits(const Volume<int16_t>& image, int64_t seed, double variance,
+/// Its sigma comes from itself and its two neighbours along x.
+Distribution ExactHits(std::span<const Volume<int16_t>> channels, int64_t seed,
                        const WalkOptions& options) {
+  const Volume<int16_t>& image = channels[0];
   const Shape& shape = image.shape;
+  const auto likeness = [&](const Point& at) {
+    double product = 1;
+    for (const Volume<int16_t>& channel : channels) {
+      const auto square = [&](int64_t i) {
+        return std::pow(channel.voxels[i] - channel.voxels[seed], 2);
+      };
+      const double variance = (square(seed - 1) + square(seed + 1)) / 3;
+      product *= std::exp(-square(shape.Index(at)) / (2 * variance));
+    }
+    return product;
+  };
   Distribution now(shape.Count());
   Distribution hits(shape.Count());
   now[seed] = 1;
@@ -31,9 +44,8 @@ Distribution ExactHits(const Volume<int16_t>& image, int64_t seed, double varian
         const int axis = side / 2;
         const Point to = Moved(shape.At(from), axis, side % 2 * 2 - 1);
         if (!shape.Contains(to)) continue;
-        const double difference = image[to] - image.voxels[seed];
         const double spacing = axis == kTimeAxis ? 1 : image.geometry.SpacingMm(axis);
-        const double mu = std::exp(-difference * difference / (2 * variance)) / (spacing * spacing);
+        const double mu = likeness(to) / (spacing * spacing);
         moves.emplace_back(shape.Index(to), mu);
         total += mu;
       }
@@ -65,34 +77,39 @@ struct Case {
   Shape shape;
   Vec3 spacing;
   int record_every;
+  int channels = 1;
 };
 
 class DistributionTest : public testing::TestWithParam<Case> {};
 
 TEST_P(DistributionTest, HitsFollowTheMarkovKernel) {
-  const auto [shape, spacing, record_every] = GetParam();
-  const WalkOptions options{.walks = 200'000, .steps = 15, .record_every = record_every};
-  const Volume<int16_t> image = NoisyImage(shape, spacing, shape.Count());
+  const auto [shape, spacing, record_every, count] = GetParam();
+  std::vector<Volume<int16_t>> channels;
+  std::vector<const void*> more;
+  for (int channel = 0; channel < count; ++channel) {
+    channels.push_back(NoisyImage(shape, spacing, shape.Count() + channel));
+    if (channel > 0) more.push_back(channels.back().voxels.data());
+  }
+  const WalkOptions options{
+      .walks = 200'000, .steps = 15, .record_every = record_every, .more_channels = more};
+  const Volume<int16_t>& image = channels[0];
   ASSERT_EQ(TypicalRange(image.View()).high - TypicalRange(image.View()).low, 255);
 
   // A row of three seeds; the middle one walks, with its sigma from all three.
   const int64_t seed = shape.Index({shape[0] / 2, shape[1] / 2, shape[2] / 2, shape[3] / 2});
   const std::vector seeds = {Seed::At(seed, 1), Seed::At(seed - 1, 1), Seed::At(seed + 1, 1)};
-  const double variance = (std::pow(image.voxels[seed - 1] - image.voxels[seed], 2) +
-                           std::pow(image.voxels[seed + 1] - image.voxels[seed], 2)) /
-                          3;
 
   CpuExecutor executor;
   LabelHits hits(executor, shape);
   const WalkSlab whole = WalkSlab::Whole(shape);
-  const auto grey = ScaleGrey(executor, image.View(), whole);
-  const auto starts = MakeStarts(executor, shape, grey.data(), seeds, SeedKind::kSlices);
-  const WalkField field(executor, shape, grey.data(), whole);
+  const auto grey = ScaleGrey(executor, image.View(), options, whole);
+  const auto starts = MakeStarts(executor, shape, grey.data(), seeds, options);
+  const WalkField field(executor, shape, grey.data(), count, whole);
   WalkBatch batch = field.Batch(image.View(), options, starts.data(), hits.counter());
   batch.end_walk = options.walks;
   RunWalks(executor, batch);
 
-  const Distribution exact = ExactHits(image, seed, variance, options);
+  const Distribution exact = ExactHits(channels, seed, options);
   double distance = 0;
   for (int64_t i = 0; i < shape.Count(); ++i) {
     distance +=
@@ -109,7 +126,9 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Case{{{6, 5, 1, 1}}, {1, 1, 1}, 1}, Case{{{5, 6, 4, 1}}, {1, 1, 1}, 1},
                     Case{{{5, 5, 5, 1}}, {1, 1.5, 3}, 1}, Case{{{6, 4, 5, 1}}, {1, 1, 1}, 5},
                     Case{{{17, 16, 16, 1}}, {1, 1, 1}, 1}, Case{{{16, 17, 17, 2}}, {1, 1, 1}, 1},
-                    Case{{{5, 4, 3, 3}}, {1, 1, 2}, 3}));
+                    Case{{{5, 4, 3, 3}}, {1, 1, 2}, 3}, Case{{{6, 5, 1, 1}}, {1, 1, 1}, 1, 3},
+                    Case{{{17, 16, 16, 1}}, {1, 1.5, 3}, 1, 2},
+                    Case{{{5, 4, 3, 3}}, {1, 1, 2}, 3, 2}));
 
 }  // namespace
 }  // namespace tomoseg
