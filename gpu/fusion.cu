@@ -3,7 +3,7 @@
 
 namespace tomoseg::fusion {
 
-template RegionResult FuseCues(CudaExecutor&, const VolumeView&, const Seeding&, const Plan&,
-                               const Options&, const Progress&);
+template std::unique_ptr<Labeller> LearnCues(CudaExecutor&, const VolumeView&, const Seeding&,
+                                             const Plan&, const Options&, const Progress&);
 
 }  // namespace tomoseg::fusion

@@ -23,17 +23,24 @@ inline constexpr int kRoughnessFeature = 3;
 /// The signed slope at a scale from 1 on.
 inline int SlopeFeature(int scale, int axis) { return 10 * scale + 2 * axis; }
 
-/// The voxel and its neighbours, the roughness, the block and the position; then for each blurred
-/// scale its value, its detail, its slopes and bends, and two measures that ignore direction.
-TOMOSEG_HOST_DEVICE inline Features FeaturesAt(const GreysView& greys, const Int3& at) {
+/// The grey value of a voxel, the sum of its neighbours' within its plane, and across it.
+using FineFeatures = std::array<float, 3>;
+
+TOMOSEG_HOST_DEVICE inline FineFeatures FineFeaturesAt(const GreySlab& grey, const Int3& at) {
+  const auto [x, y, z] = at;
+  return {static_cast<float>(grey(x, y, z)),
+          static_cast<float>(grey(x - 1, y, z) + grey(x + 1, y, z) + grey(x, y - 1, z) +
+                             grey(x, y + 1, z)),
+          static_cast<float>(grey(x, y, z - 1) + grey(x, y, z + 1))};
+}
+
+/// The fine features, the roughness, the block and the position; then for each blurred scale its
+/// value, its detail, its slopes and bends, and two measures that ignore direction.
+TOMOSEG_HOST_DEVICE inline Features FeaturesAt(const GreysView& greys, const Int3& at,
+                                               const FineFeatures& fine) {
   Features features;
   int next = 0;
-  const auto [x, y, z] = at;
-  const auto& voxels = greys.voxels;
-  features[next++] = voxels(x, y, z);
-  features[next++] = static_cast<float>(voxels.Clamped(x - 1, y, z) + voxels.Clamped(x + 1, y, z) +
-                                        voxels.Clamped(x, y - 1, z) + voxels.Clamped(x, y + 1, z));
-  features[next++] = static_cast<float>(voxels.Clamped(x, y, z - 1) + voxels.Clamped(x, y, z + 1));
+  for (const float feature : fine) features[next++] = feature;
   const Int3& size = greys.roughness.size;
   const Int3 block = greys.BlockOf(at);
   const int64_t index = greys.roughness.Index(block[0], block[1], block[2]);

@@ -70,8 +70,8 @@ struct CueSources {
     return candidates;
   }
 
-  TOMOSEG_HOST_DEVICE void AddAppearance(const Int3& voxel, Candidates& candidates) const {
-    const Units units = (*trunk)(FeaturesAt(greys, voxel));
+  TOMOSEG_HOST_DEVICE void AddAppearance(const Features& features, Candidates& candidates) const {
+    const Units units = (*trunk)(features);
     float best = -INFINITY;
     for (int i = 0; i < candidates.count; ++i) {
       best = Max(best, candidates.cues[i][kAppearance] = heads[candidates.label[i]](units));

@@ -1,6 +1,7 @@
 #pragma once
 
-// The region's grey values on the device: whole, and on the lattice at several scales.
+// The region's grey values on the device: a slab of its voxels, and all of its lattice at several
+// scales.
 
 #include <algorithm>
 #include <array>
@@ -8,7 +9,7 @@
 #include <span>
 #include <utility>
 
-#include "engine/fusion/plan.h"
+#include "engine/fusion/fusion.h"
 #include "engine/ops/filters.h"
 #include "engine/ops/grey_scale.h"
 
@@ -19,8 +20,32 @@ inline constexpr float kStepsPerLevel = 128;
 /// The lattice's scales: its blocks as they are, and blurred by 1, 2.2, 4.6 and 9.2 of them.
 inline constexpr int kScales = 5;
 
+/// From the image's values to steps.
+struct GreySteps {
+  double low;
+  double scale;
+
+  explicit GreySteps(GreyRange range)
+      : low(range.low), scale(256 * kStepsPerLevel / (range.high - range.low)) {}
+
+  TOMOSEG_HOST_DEVICE uint16_t operator()(double value) const {
+    return static_cast<uint16_t>(
+        Clamp<double>((value - low) * scale + 128 * kStepsPerLevel, 0, UINT16_MAX));
+  }
+};
+
+/// Some planes of the region.
+struct GreySlab {
+  RasterView<const uint16_t> planes;
+  int first;
+
+  /// Beyond the edge, the nearest voxel.
+  TOMOSEG_HOST_DEVICE int operator()(int x, int y, int z) const {
+    return planes.Clamped(x, y, z - first);
+  }
+};
+
 struct GreysView {
-  RasterView<const uint16_t> voxels;
   std::array<RasterView<const float>, kScales> scales;
   /// How much the blocks differ from the second scale around here.
   RasterView<const float> roughness;
@@ -46,16 +71,19 @@ namespace internal {
 
 template <Executor E, typename T>
 void ScalePlanes(E& executor, const T* image, const Shape& shape, const Point& corner,
-                 GreyRange range, RasterView<uint16_t> out) {
+                 GreySteps steps, RasterView<uint16_t> out) {
   const auto planes = executor.Borrow(
       std::span(image + corner[2] * shape.Stride(2), out.size[2] * shape.Stride(2)));
   const RasterView<const T> in{planes.data() + corner[1] * shape[0] + corner[0], SizeOf(shape)};
-  const double scale = 256 * kStepsPerLevel / (range.high - range.low);
   executor.ForEachVoxel(out.shape(), [=] TOMOSEG_HOST_DEVICE(int x, int y, int z, int64_t i) {
-    const double steps =
-        (static_cast<double>(in(x, y, z)) - range.low) * scale + 128 * kStepsPerLevel;
-    out[i] = static_cast<uint16_t>(Clamp<double>(steps, 0, UINT16_MAX));
+    out[i] = steps(static_cast<double>(in(x, y, z)));
   });
+}
+
+template <Executor E>
+void Copy(E& executor, RasterView<const float> in, RasterView<float> out) {
+  executor.ForEachVoxel(in.shape(),
+                        [=] TOMOSEG_HOST_DEVICE(int, int, int, int64_t i) { out[i] = in[i]; });
 }
 
 template <Executor E>
@@ -73,19 +101,20 @@ Raster<E, float> Difference(E& executor, RasterView<const float> a, RasterView<c
 template <Executor E>
 class Greys {
  public:
-  Greys(E& executor, const VolumeView& image, const Plan& plan) : voxels_(executor, plan.Size()) {
-    constexpr int64_t kSlabVoxels = int64_t{1} << 26;
-    const GreyRange range = TypicalRange(image);
+  /// `image` must outlive this.
+  Greys(E& executor, const VolumeView& image, const Plan& plan, const Progress& progress)
+      : image_(image), region_(plan.region), steps_(TypicalRange(image)) {
     const int depth = plan.Size()[2];
-    const int slab = std::clamp<int64_t>(kSlabVoxels / image.shape.Stride(2), 1, depth);
+    const int edge = plan.block[2];
+    const int slab = std::max(PlanesInSlab(image.shape) / edge, 1) * edge;
+    scales_[0] = {executor, plan.LatticeSize()};
     for (int z = 0; z < depth; z += slab) {
-      image.Visit([&](const auto* voxels) {
-        internal::ScalePlanes(executor, voxels, image.shape, plan.region.Absolute({0, 0, z, 0}),
-                              range, voxels_.view().Planes(z, std::min(slab, depth - z)));
-      });
+      const auto voxels = Voxels(executor, z, std::min(z + slab, depth));
+      const auto blocks = Shrink(executor, voxels.view(), plan.block);
+      internal::Copy(executor, blocks.view(), scales_[0].view().Planes(z / edge, blocks.size()[2]));
+      progress.Report(0.7 * z / depth);
     }
 
-    scales_[0] = Shrink(executor, voxels_.view(), plan.block);
     Raster<E, float> spare(executor, scales_[0].size());
     for (int scale = 1; scale < kScales; ++scale) {
       const Float3 sigma = plan.InBlocks(static_cast<float>(1 << (scale - 1)));
@@ -98,7 +127,6 @@ class Greys {
     roughness_ = internal::Difference(executor, scales_[0].view(), scales_[1].view());
     Blur(executor, roughness_, plan.InBlocks(1.4F), spare);
 
-    view_.voxels = voxels_.view();
     for (int scale = 0; scale < kScales; ++scale) view_.scales[scale] = scales_[scale].view();
     view_.roughness = roughness_.view();
     view_.block = plan.block;
@@ -106,8 +134,35 @@ class Greys {
 
   const GreysView& view() const { return view_; }
 
+  /// The region's planes from `begin` up to `end`.
+  Raster<E, uint16_t> Voxels(E& executor, int begin, int end) const {
+    const Int3 size = SizeOf(region_.shape());
+    Raster<E, uint16_t> planes(executor, {size[0], size[1], end - begin});
+    image_.Visit([&](const auto* voxels) {
+      internal::ScalePlanes(executor, voxels, image_.shape, region_.Absolute({0, 0, begin, 0}),
+                            steps_, planes.view());
+    });
+    return planes;
+  }
+
+  /// The 3 x 3 x 3 voxels around one, on the host. Beyond the region's edge the nearest repeats.
+  std::array<uint16_t, 27> Around(const Int3& voxel) const {
+    std::array<uint16_t, 27> cube{};
+    for (int i = 0; i < 27; ++i) {
+      Point at = region_.Absolute(
+          {voxel[0] + i % 3 - 1, voxel[1] + i / 3 % 3 - 1, voxel[2] + i / 9 - 1, 0});
+      for (int axis = 0; axis < 3; ++axis) {
+        at[axis] = std::clamp(at[axis], region_.begin[axis], region_.end[axis] - 1);
+      }
+      cube[i] = steps_(image_.Value(image_.shape.Index(at)));
+    }
+    return cube;
+  }
+
  private:
-  Raster<E, uint16_t> voxels_;
+  VolumeView image_;
+  Region region_;
+  GreySteps steps_;
   std::array<Raster<E, float>, kScales> scales_;
   Raster<E, float> roughness_;
   GreysView view_{};

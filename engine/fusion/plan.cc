@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "engine/ops/filters.h"
 #include "engine/walk/options.h"
@@ -56,12 +55,12 @@ Region ReachableRegion(const Shape& shape, std::span<const Seed> seeds, const Pl
 }
 
 /// Blocks grow until the lattice costs little beside the voxels, unless that leaves too few in a
-/// gap; but always until it needs no more memory than they do.
+/// gap; but always until its memory is bounded.
 void ChooseBlock(Plan& plan) {
   constexpr float kLeastBlocksInGap = 10;
   const int64_t voxels = plan.region.shape().Count();
-  const int64_t cheap = std::max<int64_t>(4'000'000, voxels / 60);
-  const int64_t most = std::max<int64_t>(20'000'000, voxels / 7);
+  const int64_t most = std::clamp<int64_t>(voxels / 7, 20'000'000, 64'000'000);
+  const int64_t cheap = std::clamp<int64_t>(voxels / 60, 4'000'000, most);
   for (float length = 1;; ++length) {
     for (int axis = 0; axis < 3; ++axis) {
       plan.block[axis] =
@@ -131,31 +130,6 @@ Plan MakePlan(const VolumeInfo& image, const Seeding& seeding, float growth) {
     if (plan.labels.empty() || plan.labels.back() != seed.label) plan.labels.push_back(seed.label);
   }
   return plan;
-}
-
-bool IsCutOff(const Plan& plan, const Planes& planes, const Volume<Label>& labels,
-              std::span<const Seed> seeds) {
-  // Broadly is over this share of the label's mean section in the seeded slices.
-  constexpr double kBroad = 0.1;
-  double slices = 0;
-  for (const Stack& stack : plan.stacks) slices += static_cast<double>(stack.positions.size());
-  std::map<Label, int64_t> at_faces;
-  for (int face = 0; face < 6; ++face) {
-    const int axis = face / 2;
-    const int64_t plane = face % 2 == 0 ? plan.region.begin[axis] : plan.region.end[axis] - 1;
-    if (plane == (face % 2 == 0 ? 0 : labels.shape[axis] - 1)) continue;
-    Region region = plan.region;
-    region.begin[axis] = plane;
-    region.end[axis] = plane + 1;
-    ForEachPoint(region, [&](const Point& at) {
-      if (labels[at] != 0 && planes.Contains(at[planes.axis])) ++at_faces[labels[at]];
-    });
-  }
-  return std::ranges::any_of(at_faces, [&](const auto& counted) {
-    const auto own = std::ranges::equal_range(seeds, counted.first, {},
-                                              [](Seed seed) -> Label { return seed.label; });
-    return counted.second > std::max(3.0, kBroad * own.size() / slices);
-  });
 }
 
 std::optional<Plan> Restricted(Plan plan, const Planes& wanted, const Planes& seen) {

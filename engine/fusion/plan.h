@@ -86,10 +86,6 @@ struct Plan {
 
 Plan MakePlan(const VolumeInfo& image, const Seeding& seeding, float growth = 1);
 
-/// Whether, within `planes`, a label meets a face of the region broadly, where the image goes on.
-bool IsCutOff(const Plan& plan, const Planes& planes, const Volume<Label>& labels,
-              std::span<const Seed> seeds);
-
 /// The part of `plan` that labels `wanted` from what lies in `seen`, along the same axis; nothing
 /// if no seeded slice or no voxel of the region is left.
 std::optional<Plan> Restricted(Plan plan, const Planes& wanted, const Planes& seen);

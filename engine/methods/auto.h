@@ -1,21 +1,30 @@
 #pragma once
 
-// The default seeded method from end to end: plan, fuse, draw the seeds in, and assess.
+// The default seeded method from end to end: plan, learn, label slab by slab, and assess.
 
 #include <map>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "engine/core/crew.h"
 #include "engine/fusion/fusion.h"
+#include "engine/fusion/painter.h"
 #include "engine/methods/engine.h"
 
 namespace tomoseg {
 
+struct AutoProblem {
+  /// 2D or 3D.
+  VolumeView image;
+  const Seeding& seeding;
+  fusion::Options options;
+  /// Gets the labels, and the uncertainty: from 0 at a seed to 1 at a toss-up.
+  fusion::Canvas& canvas;
+  Crew& crew;
+};
+
 struct AutoResult {
-  Volume<Label> labels;
-  /// From 0 at a seed to 1 at a toss-up.
-  std::optional<Volume<float>> uncertainty;
   /// Empty unless there were slices to hide.
   std::map<Label, double> estimated_dice;
   std::vector<Slice> suggested_slices;
@@ -27,26 +36,21 @@ struct AutoResult {
   double computed_share = 1;
 };
 
-/// The most that any attempt holds, beside the image, the seeds and the whole result. If
-/// `seeding` is null, the least that this is for any seeds.
+/// The most that any attempt holds, beside the image and the seeds. If `seeding` is null, the least
+/// that this is for any seeds.
 fusion::Memory AutoMemory(const VolumeInfo& image, const Seeding* seeding, bool uncertainty);
 
-/// `image` is 2D or 3D.
-AutoResult SegmentAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
-                       const fusion::Options& options, const Progress& progress);
+AutoResult SegmentAuto(Engine& engine, const AutoProblem& problem, const Progress& progress);
 
 /// A result on the same image, with its seeds.
 struct EarlierAuto {
   const Seeding& seeding;
-  std::span<const Label> labels;
-  /// Empty if it had none.
-  std::span<const float> uncertainty;
+  fusion::Underlay result;
   std::span<const fusion::Doubt> doubts;
 };
 
 /// Computes the slab around the changed seeds again, and keeps the rest as it was.
-AutoResult CorrectAuto(Engine& engine, const VolumeView& image, const Seeding& seeding,
-                       const fusion::Options& options, const EarlierAuto& earlier,
+AutoResult CorrectAuto(Engine& engine, const AutoProblem& problem, const EarlierAuto& earlier,
                        const Progress& progress);
 
 }  // namespace tomoseg

@@ -38,10 +38,11 @@ class Engine {
   virtual CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
                                  const WalkOptions& options, const EarlierWalks& earlier,
                                  const HitSink& sink, const Progress& progress) = 0;
-  /// See FuseCues.
-  virtual fusion::RegionResult Fuse(const VolumeView& image, const Seeding& seeding,
-                                    const fusion::Plan& plan, const fusion::Options& options,
-                                    const Progress& progress) = 0;
+  /// See LearnCues.
+  virtual std::unique_ptr<fusion::Labeller> Learn(const VolumeView& image, const Seeding& seeding,
+                                                  const fusion::Plan& plan,
+                                                  const fusion::Options& options,
+                                                  const Progress& progress) = 0;
   /// See RefineShapes.
   virtual ShapeResult Refine(const VolumeView& image, const VolumeView& labels,
                              std::span<const Seed> pinned, const ShapeOptions& options,

@@ -27,10 +27,10 @@ class EngineOn : public Engine {
     return CorrectWalks(executor_, image, seeds, options, earlier, sink, progress);
   }
 
-  fusion::RegionResult Fuse(const VolumeView& image, const Seeding& seeding,
-                            const fusion::Plan& plan, const fusion::Options& options,
-                            const Progress& progress) override {
-    return fusion::FuseCues(executor_, image, seeding, plan, options, progress);
+  std::unique_ptr<fusion::Labeller> Learn(const VolumeView& image, const Seeding& seeding,
+                                          const fusion::Plan& plan, const fusion::Options& options,
+                                          const Progress& progress) override {
+    return fusion::LearnCues(executor_, image, seeding, plan, options, progress);
   }
 
   ShapeResult Refine(const VolumeView& image, const VolumeView& labels,

@@ -15,6 +15,14 @@ bool IsAllZero(std::span<const std::byte> bytes) {
                            std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
 }
 
+void WriteUnlessZero(const File& file, int64_t offset, std::span<const std::byte> bytes) {
+  constexpr size_t kBlockBytes = size_t{1} << 17;
+  for (size_t first = 0; first < bytes.size(); first += kBlockBytes) {
+    const auto block = bytes.subspan(first, std::min(kBlockBytes, bytes.size() - first));
+    if (!IsAllZero(block)) file.WriteAt(offset + first, block);
+  }
+}
+
 File Scratch::Create(const std::string& name) const {
   fs::remove(Path(name));
   return File::Create(Path(name));
@@ -40,16 +48,15 @@ void Scratch::LinkAll(const Scratch& from) const {
   }
 }
 
+File Scratch::CreateVolume(const std::string& name, const VolumeInfo& info) const {
+  Save(name + ".info", info);
+  File file = Create(name);
+  CheckErrno(ftruncate(file.descriptor(), info.Bytes()), "cannot write");
+  return file;
+}
+
 void Scratch::SaveVolume(const std::string& name, const VolumeView& volume) const {
-  Save<VolumeInfo>(name + ".info", volume);
-  constexpr size_t kBlockBytes = size_t{1} << 17;
-  const File file = Create(name);
-  const std::span<const std::byte> bytes = volume.bytes();
-  CheckErrno(ftruncate(file.descriptor(), bytes.size()), "cannot write");
-  for (size_t first = 0; first < bytes.size(); first += kBlockBytes) {
-    const auto block = bytes.subspan(first, std::min(kBlockBytes, bytes.size() - first));
-    if (!IsAllZero(block)) file.WriteAt(first, block);
-  }
+  WriteUnlessZero(CreateVolume(name, volume), 0, volume.bytes());
 }
 
 void Scratch::SaveVolume(const std::string& name, VolumeSource& source,

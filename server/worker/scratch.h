@@ -101,7 +101,8 @@ class Scratch {
     return std::string(MappedFile(Path(name)).text());
   }
 
-  /// Stretches of zeros, which make up most of a label volume, take no disk.
+  /// A volume of zeros, for WriteUnlessZero to fill.
+  File CreateVolume(const std::string& name, const VolumeInfo& info) const;
   void SaveVolume(const std::string& name, const VolumeView& volume) const;
   /// Reads all of `source`, showing each slab to `inspect(first_voxel, slab)` on the way.
   void SaveVolume(const std::string& name, VolumeSource& source,
@@ -118,5 +119,7 @@ class Scratch {
 };
 
 bool IsAllZero(std::span<const std::byte> bytes);
+/// Leaves out stretches of zeros, which make up most of a label volume and then take no disk.
+void WriteUnlessZero(const File& file, int64_t offset, std::span<const std::byte> bytes);
 
 }  // namespace tomoseg

@@ -13,13 +13,14 @@ AutoResult SegmentOrCorrect(Engine& engine, const SeededProblem& problem,
                             const Progress& progress) {
   const fusion::Options options{static_cast<int>(problem.spec.walks()),
                                 static_cast<int>(problem.spec.steps()), problem.spec.uncertainty()};
+  const AutoProblem asked{problem.image, problem.seeding, options, problem.canvas, problem.crew};
   if (!problem.earlier || !problem.earlier->cache.Has(kDoubts)) {
-    return SegmentAuto(engine, problem.image, problem.seeding, options, progress);
+    return SegmentAuto(engine, asked, progress);
   }
   const EarlierRun& run = *problem.earlier;
   const auto doubts = run.cache.OpenArray<fusion::Doubt>(kDoubts);
-  return CorrectAuto(engine, problem.image, problem.seeding, options,
-                     {run.seeding, run.labels, run.uncertainty, *doubts}, progress);
+  return CorrectAuto(engine, asked, {run.seeding, {run.labels, run.uncertainty}, *doubts},
+                     progress);
 }
 
 void Describe(const fusion::Choices& choices, v1::Parameters& parameters) {
@@ -35,8 +36,8 @@ void Describe(const fusion::Choices& choices, v1::Parameters& parameters) {
 }  // namespace
 
 MemoryNeed AutoNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const Seeding* seeding) {
-  int64_t given = image.Bytes() + image.shape.Count() * int64_t{sizeof(Label)};
-  if (spec.uncertainty()) given += image.shape.Count() * int64_t{sizeof(float)};
+  // The image is a mapped file, of which the system need keep only a slab in memory.
+  int64_t given = image.shape.Stride(2) * fusion::PlanesInSlab(image.shape) * BytesPer(image.type);
   if (seeding != nullptr) given += std::ssize(seeding->seeds) * int64_t{sizeof(Seed)};
   const fusion::Memory memory = AutoMemory(image, seeding, spec.uncertainty());
   return {given + std::max(memory.device_bytes, memory.host_bytes), given + memory.host_bytes,
@@ -46,9 +47,7 @@ MemoryNeed AutoNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const S
 SeededSolution SolveByAuto(Engine& engine, const SeededProblem& problem, const Progress& progress) {
   AutoResult result = SegmentOrCorrect(engine, problem, progress);
   problem.cache.SaveList(kDoubts, result.doubts);
-  SeededSolution solution{.labels = std::move(result.labels),
-                          .uncertainty = std::move(result.uncertainty),
-                          .estimated_dice = std::move(result.estimated_dice),
+  SeededSolution solution{.estimated_dice = std::move(result.estimated_dice),
                           .suggested_slices = std::move(result.suggested_slices),
                           .recomputed_share = result.computed_share};
   solution.parameters.set_method("auto");

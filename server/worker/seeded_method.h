@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "engine/core/crew.h"
+#include "engine/fusion/painter.h"
 #include "engine/methods/engine.h"
 #include "engine/seeds/seeding.h"
 #include "server/worker/task.h"
@@ -33,13 +35,13 @@ struct SeededProblem {
   /// Where the method may leave files for a correction, and how many bytes of them.
   Scratch cache;
   int64_t cache_bytes = 0;
+  /// Gets the labels, and the uncertainty if the spec asks for it.
+  fusion::Canvas& canvas;
+  Crew& crew;
   std::optional<EarlierRun> earlier;
 };
 
 struct SeededSolution {
-  Volume<Label> labels;
-  /// If the spec asks for it.
-  std::optional<Volume<float>> uncertainty;
   /// The method's name and what it chose.
   v1::Parameters parameters;
   std::map<Label, double> estimated_dice;
@@ -50,7 +52,8 @@ struct SeededSolution {
   double recomputed_share = 1;
 };
 
-/// With the image, the seeds and the result. The least that any seeds need, if `seeding` is null.
+/// With the seeds, and what it holds of the image and the result. The least that any seeds need, if
+/// `seeding` is null.
 MemoryNeed MethodNeed(const v1::SeededSpec& spec, const VolumeInfo& image, const Seeding* seeding);
 
 SeededSolution RunMethod(Engine& engine, const SeededProblem& problem, const Progress& progress);

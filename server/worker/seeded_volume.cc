@@ -1,5 +1,7 @@
 #include "server/worker/seeded_volume.h"
 
+#include <algorithm>
+
 #include "server/worker/cache.h"
 #include "server/worker/results.h"
 #include "server/worker/seeded_method.h"
@@ -16,14 +18,48 @@ std::span<const T> VoxelsOf(const VolumeView& volume) {
   return {static_cast<const T*>(volume.data), static_cast<size_t>(volume.shape.Count())};
 }
 
+template <typename T>
+Volume<T> CopyOf(const VolumeView& volume) {
+  auto copy = Volume<T>::Zeros(volume.shape, volume.geometry);
+  std::ranges::copy(VoxelsOf<T>(volume), copy.voxels.begin());
+  return copy;
+}
+
+/// The method's result, as "method_labels" and "method_uncertainty".
+class ResultFiles final : public fusion::Canvas {
+ public:
+  ResultFiles(Scratch files, const VolumeInfo& image, bool uncertainty)
+      : files_(std::move(files)), image_(image), has_uncertainty_(uncertainty) {}
+
+  void Clear() override {
+    const auto create = [&](const char* name, VoxelType type) {
+      return files_.CreateVolume(name, {image_.shape, image_.geometry, type});
+    };
+    labels_ = create("method_labels", VoxelTypeOf<Label>());
+    if (has_uncertainty_) uncertainty_ = create("method_uncertainty", VoxelTypeOf<float>());
+  }
+
+  void Paint(int64_t first_voxel, std::span<const Label> labels,
+             std::span<const float> uncertainty) override {
+    WriteUnlessZero(labels_, first_voxel * sizeof(Label), std::as_bytes(labels));
+    WriteUnlessZero(uncertainty_, first_voxel * sizeof(float), std::as_bytes(uncertainty));
+  }
+
+ private:
+  Scratch files_;
+  VolumeInfo image_;
+  bool has_uncertainty_;
+  File labels_;
+  File uncertainty_;
+};
+
 /// For a volume in which every voxel is a seed.
 SeededSolution PaintSeeds(const SeededProblem& problem) {
-  const VolumeInfo& image = problem.image;
-  SeededSolution solution{Volume<Label>::Zeros(image.shape, image.geometry)};
-  for (const Seed seed : problem.seeding.seeds) solution.labels.voxels[seed.index] = seed.label;
-  if (problem.spec.uncertainty()) {
-    solution.uncertainty = Volume<float>::Zeros(image.shape, image.geometry);
-  }
+  HostBuffer<Label> labels(problem.image.shape.Count());
+  for (const Seed seed : problem.seeding.seeds) labels[seed.index] = seed.label;
+  problem.canvas.Clear();
+  problem.canvas.Paint(0, labels, {});
+  SeededSolution solution;
   solution.parameters.set_method("as drawn");
   return solution;
 }
@@ -101,9 +137,12 @@ MemoryNeed SeededVolumeNeed(const v1::SeededSpec& spec, const LabelSettings& set
   MemoryNeed need = MethodNeed(spec, image, seeding);
   if (spec.refine())
     need = Max(need, RefiningNeed(image, seeding != nullptr ? std::ssize(seeding->seeds) : 0));
+  if (!settings.window().is_whole())
+    need = need.WithHost(image.shape.Count() * int64_t{sizeof(Label)});
   need = settings.Around(need);
   if (!spec.uncertainty() || settings.window().is_whole()) return need;
-  return need.WithHost(settings.window().whole().shape.Count() * int64_t{sizeof(float)});
+  return need.WithHost((image.shape.Count() + settings.window().whole().shape.Count()) *
+                       int64_t{sizeof(float)});
 }
 
 v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& settings,
@@ -121,24 +160,23 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
   const Window::View part = window.Cut(image);
   const Seeding seeding = LoadSeeding(files);
   const double method_share = spec.refine() ? 0.7 : 1;
-  SeededSolution solution =
-      Solve(task, engine, {spec, *part, seeding, files, task.capacity.cache_bytes}, time,
-            progress.Part(0, method_share));
+  ResultFiles canvas(files, *part, spec.uncertainty());
+  Crew alone;
+  const SeededSolution solution =
+      Solve(task, engine, {spec, *part, seeding, files, task.capacity.cache_bytes, canvas, alone},
+            time, progress.Part(0, method_share));
   const bool is_time_point = task.scratch.InfoOf("image").shape != image.shape;
   facts = FactsOf(task, solution, window, is_time_point ? std::optional(time) : std::nullopt);
 
   // What nothing changes after the method is saved once, under two names.
-  if (solution.uncertainty) {
-    files.SaveVolume("method_uncertainty", solution.uncertainty->View());
-    window.is_whole()
-        ? files.LinkVolume("uncertainty", files, "method_uncertainty")
-        : files.SaveVolume("uncertainty",
-                           window.Paste(std::move(*solution.uncertainty), 1.0F).View());
-    solution.uncertainty.reset();
+  if (spec.uncertainty() && window.is_whole()) {
+    files.LinkVolume("uncertainty", files, "method_uncertainty");
+  } else if (spec.uncertainty()) {
+    Volume<float> map = CopyOf<float>(*files.OpenVolume("method_uncertainty"));
+    files.SaveVolume("uncertainty", window.Paste(std::move(map), 1.0F).View());
   }
-  Volume<Label> labels = std::move(solution.labels);
-  files.SaveVolume("method_labels", labels.View());
   if (spec.refine() || settings.cleans() || !window.is_whole()) {
+    Volume<Label> labels = CopyOf<Label>(*files.OpenVolume("method_labels"));
     labels = TimeEngine(task, [&] {
       if (spec.refine()) {
         labels = Refine(engine, settings, *part, labels.View(), seeding.seeds, facts,

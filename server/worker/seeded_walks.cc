@@ -85,10 +85,14 @@ SeededSolution SolveByWalks(Engine& engine, const SeededProblem& problem,
                                                    .steps = static_cast<int>(problem.spec.steps()),
                                                    .uncertainty = problem.spec.uncertainty()},
                                                   problem.image, problem.seeding);
-  CorrectedWalks run = problem.earlier
-                           ? WalkAgain(engine, problem, *problem.earlier, options, progress)
-                           : CorrectedWalks{WalkAfresh(engine, problem, options, progress), true};
-  SeededSolution solution{std::move(run.result.labels), std::move(run.result.uncertainty)};
+  const CorrectedWalks run =
+      problem.earlier ? WalkAgain(engine, problem, *problem.earlier, options, progress)
+                      : CorrectedWalks{WalkAfresh(engine, problem, options, progress), true};
+  const auto& [labels, uncertainty] = run.result;
+  problem.canvas.Clear();
+  problem.canvas.Paint(0, labels.voxels,
+                       uncertainty ? std::span(uncertainty->voxels) : std::span<const float>());
+  SeededSolution solution;
   if (!run.ran_afresh) {
     const auto walked = static_cast<double>(run.seeds_subtracted + run.seeds_added);
     solution.recomputed_share = std::min(1.0, walked / problem.seeding.seeds.size());

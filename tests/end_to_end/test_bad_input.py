@@ -49,7 +49,7 @@ def header_claiming(*size):
         ("seeds", shifted_seeds, "outside the image"),
         ("image", with_nan, "NaN voxels, the first at (3, 4, 5)"),
         ("image", header_claiming(5000, 5000, 5000), "too large at 5000x5000x5000"),
-        ("image", header_claiming(500, 500, 500), "GB of memory, and the server allows 1 GB"),
+        ("image", header_claiming(4000, 4000, 50), "GB of memory, and the server allows 1 GB"),
     ],
 )
 def test_refused_in_one_line_with_no_output(example, start_server, tmp_path, role, make, cause):

@@ -10,6 +10,7 @@
 #include "engine/cpu/engine.h"
 #include "gpu/devices.h"
 #include "gpu/engine.h"
+#include "tests/support/crew.h"
 
 namespace tomoseg::fusion {
 namespace {
@@ -62,30 +63,64 @@ struct Scene {
   }
 };
 
+/// A result, whole in memory.
+struct Painted final : AutoResult, Canvas {
+  Volume<Label> labels;
+  Volume<float> uncertainty;
+
+  explicit Painted(const Shape& shape) : labels{shape}, uncertainty{shape} {}
+
+  void Clear() override {
+    labels = Volume<Label>::Zeros(labels.shape);
+    uncertainty = Volume<float>::Zeros(labels.shape);
+  }
+  void Paint(int64_t first_voxel, std::span<const Label> some,
+             std::span<const float> odds) override {
+    std::ranges::copy(some, &labels.voxels[first_voxel]);
+    std::ranges::copy(odds, &uncertainty.voxels[first_voxel]);
+  }
+
+  bool operator==(const Painted& other) const {
+    return std::ranges::equal(labels.voxels, other.labels.voxels) &&
+           std::ranges::equal(uncertainty.voxels, other.uncertainty.voxels) &&
+           estimated_dice == other.estimated_dice && suggested_slices == other.suggested_slices;
+  }
+};
+
+Painted Paint(Engine& engine, const VolumeView& image, const Seeding& seeding, Crew&& crew = {},
+              const EarlierAuto* earlier = nullptr, int walks = 0) {
+  Painted painted(image.shape);
+  const AutoProblem problem{image, seeding, {.walks = walks, .uncertainty = true}, painted, crew};
+  static_cast<AutoResult&>(painted) = earlier != nullptr
+                                          ? CorrectAuto(engine, problem, *earlier, {})
+                                          : SegmentAuto(engine, problem, {});
+  return painted;
+}
+
 class AutoTest : public testing::Test {
  protected:
-  AutoResult Segment(const Seeding& seeding, Engine* on = nullptr) {
-    AutoResult result =
-        SegmentAuto(on ? *on : *cpu, scene.image.View(), seeding, {.uncertainty = true}, {});
+  Painted Segment(const Seeding& seeding, Engine* on = nullptr) {
+    Painted result = Paint(on ? *on : *cpu, scene.image.View(), seeding);
     for (const Seed seed : seeding.seeds) {
       EXPECT_TRUE(result.labels.voxels[seed.index] == seed.label &&
-                  result.uncertainty->voxels[seed.index] == 0);
+                  result.uncertainty.voxels[seed.index] == 0);
     }
     return result;
   }
 
-  AutoResult Correct(const Seeding& before, const AutoResult& first, const Seeding& after) {
-    const EarlierAuto earlier{before, first.labels.voxels, first.uncertainty->voxels, first.doubts};
-    return CorrectAuto(*cpu, scene.image.View(), after, {.uncertainty = true}, earlier, {});
+  Painted Correct(const Seeding& before, const Painted& first, const Seeding& after) {
+    const EarlierAuto earlier{
+        before, {first.labels.voxels, first.uncertainty.voxels}, first.doubts};
+    return Paint(*cpu, scene.image.View(), after, {}, &earlier);
   }
 
   /// The result of a plan whose blocks are larger than so small a scene would have.
-  RegionResult FuseCoarsely(Engine& engine) {
+  LabelledPlanes FuseCoarsely(Engine& engine) {
     const Seeding seeding = scene.Along(2, 15);
     Plan plan = MakePlan(scene.image.View(), seeding);
     EXPECT_EQ(plan.region.shape(), scene.image.shape);
     plan.block = {3, 2, 2};
-    return engine.Fuse(scene.image.View(), seeding, plan, {}, {});
+    return engine.Learn(scene.image.View(), seeding, plan, {}, {})->LabelPlanes(0, 64, {});
   }
 
   Seeding Scribbles() const {
@@ -112,7 +147,7 @@ class AutoTest : public testing::Test {
 
 TEST_F(AutoTest, FindsTheGeometryFromSlicesAlongAnyAxis) {
   for (int axis = 0; axis < 3; ++axis) {
-    const AutoResult result = Segment(scene.Along(axis, 9));
+    const Painted result = Segment(scene.Along(axis, 9));
     for (const Label label : {kBall, kTube}) {
       const double dice = scene.Dice(result.labels.voxels, label);
       // Along x, only two slices graze the tube.
@@ -125,28 +160,28 @@ TEST_F(AutoTest, FindsTheGeometryFromSlicesAlongAnyAxis) {
 }
 
 TEST_F(AutoTest, OneSliceGivesTheBallButNoEstimate) {
-  const AutoResult result = Segment(scene.InSlices({{2, 0, 32}}));
+  const Painted result = Segment(scene.InSlices({{2, 0, 32}}));
   EXPECT_GT(scene.Dice(result.labels.voxels, kBall), 0.88);
   EXPECT_TRUE(result.estimated_dice.empty());
   EXPECT_FALSE(result.suggested_slices.empty());
 }
 
 TEST_F(AutoTest, AClearObjectIsFollowedFarPastItsSlices) {
-  const AutoResult result = Segment(scene.InSlices({{2, 0, 29}, {2, 0, 32}, {2, 0, 35}}));
+  const Painted result = Segment(scene.InSlices({{2, 0, 29}, {2, 0, 32}, {2, 0, 35}}));
   EXPECT_GT(scene.Dice(result.labels.voxels, kBall), 0.9);
   EXPECT_EQ((result.labels[{46, 31, 52, 0}]), kTube);
 }
 
 TEST_F(AutoTest, ASliceAcrossTheOthersHelps) {
-  const AutoResult one = Segment(scene.InSlices({{2, 0, 32}}));
-  const AutoResult crossed = Segment(scene.InSlices({{2, 0, 32}, {0, 0, 46}, {1, 0, 18}}));
+  const Painted one = Segment(scene.InSlices({{2, 0, 32}}));
+  const Painted crossed = Segment(scene.InSlices({{2, 0, 32}, {0, 0, 46}, {1, 0, 18}}));
   EXPECT_GT(scene.Dice(crossed.labels.voxels, kTube),
             std::max(0.85, scene.Dice(one.labels.voxels, kTube)));
   EXPECT_GT(scene.Dice(crossed.labels.voxels, kBall), 0.92);
 }
 
 TEST_F(AutoTest, ScribblesSuffice) {
-  const AutoResult result = Segment(Scribbles());
+  const Painted result = Segment(Scribbles());
   EXPECT_GT(scene.Dice(result.labels.voxels, kBall), 0.85);
   EXPECT_GT(scene.Dice(result.labels.voxels, kTube), 0.8);
 }
@@ -156,10 +191,38 @@ TEST_F(AutoTest, BordersAreFinerThanTheBlocks) {
 }
 
 TEST_F(AutoTest, TheNumberOfThreadsChangesNothing) {
-  const AutoResult several = Segment(scene.Along(2, 12));
+  const Painted several = Segment(scene.Along(2, 12));
   const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, 1);
-  EXPECT_TRUE(std::ranges::equal(Segment(scene.Along(2, 12)).uncertainty->voxels,
-                                 several.uncertainty->voxels));
+  EXPECT_TRUE(std::ranges::equal(Segment(scene.Along(2, 12)).uncertainty.voxels,
+                                 several.uncertainty.voxels));
+}
+
+TEST_F(AutoTest, SlabsHaveNoSeamsWhereverTheyAreCut) {
+  const Seeding seeding = scene.InSlices({{2, 0, 21}, {2, 0, 40}, {0, 0, 46}});
+  Plan plan = MakePlan(scene.image.View(), seeding);
+  plan.block = {2, 2, 3};
+  const auto labeller = cpu->Learn(scene.image.View(), seeding, plan, {.uncertainty = true}, {});
+  const int depth = plan.Size()[2];
+  const int64_t area = plan.region.shape().Stride(2);
+  const LabelledPlanes whole = labeller->LabelPlanes(0, depth, {});
+  size_t doubts = 0;
+  for (int begin = 0, end = 0; begin < depth; begin = end) {
+    end = std::min<int>(depth, begin + 1 + RandomBits(5, begin) % 7);
+    const LabelledPlanes slab = labeller->LabelPlanes(begin, end, {});
+    EXPECT_TRUE(std::equal(slab.labels.begin(), slab.labels.end(), &whole.labels[begin * area]));
+    EXPECT_TRUE(std::equal(slab.uncertainty.begin(), slab.uncertainty.end(),
+                           &whole.uncertainty[begin * area]));
+    doubts += slab.doubts.size();
+  }
+  EXPECT_EQ(doubts, whole.doubts.size());
+}
+
+TEST_F(AutoTest, ACrewGivesTheResultOfOneDevice) {
+  // The second is followed past the edge of its first region.
+  for (const Seeding& seeding :
+       {scene.Along(1, 9), scene.InSlices({{2, 0, 29}, {2, 0, 32}, {2, 0, 35}}), Scribbles()}) {
+    EXPECT_TRUE(Paint(*cpu, scene.image.View(), seeding, BackwardsCrew()) == Segment(seeding));
+  }
 }
 
 TEST_F(AutoTest, ACorrectionRepairsItsSlabAndKeepsTheRest) {
@@ -170,8 +233,8 @@ TEST_F(AutoTest, ACorrectionRepairsItsSlabAndKeepsTheRest) {
       if (seed.label == kBall && scene.image.shape.At(seed.index)[axis] == 26) seed.label = 0;
     }
     std::ranges::stable_sort(wrong.seeds, {}, [](Seed seed) -> Label { return seed.label; });
-    const AutoResult first = Segment(wrong);
-    const AutoResult corrected = Correct(wrong, first, right);
+    const Painted first = Segment(wrong);
+    const Painted corrected = Correct(wrong, first, right);
     EXPECT_GT(scene.Dice(corrected.labels.voxels, kBall), 0.98);
     EXPECT_GT(scene.Dice(corrected.labels.voxels, kBall),
               scene.Dice(first.labels.voxels, kBall) + 0.02);
@@ -179,7 +242,7 @@ TEST_F(AutoTest, ACorrectionRepairsItsSlabAndKeepsTheRest) {
     ForEachPoint(Region::Of(scene.image.shape), [&](const Point& at) {
       if (std::abs(at[axis] - 26) < 6) return;
       ASSERT_EQ(corrected.labels[at], first.labels[at]);
-      ASSERT_EQ((*corrected.uncertainty)[at], (*first.uncertainty)[at]);
+      ASSERT_EQ(corrected.uncertainty[at], first.uncertainty[at]);
     });
   }
 }
@@ -219,11 +282,10 @@ TEST_F(AutoTest, AnySmallImageGetsOnlyTheSeedsLabels) {
       }
     }
     std::ranges::stable_sort(seeding.seeds, {}, [](Seed seed) -> Label { return seed.label; });
-    const AutoResult result =
-        SegmentAuto(*cpu, image.View(), seeding, {.walks = 2, .uncertainty = true}, {});
+    const Painted result = Paint(*cpu, image.View(), seeding, {}, nullptr, 2);
     for (int64_t i = 0; i < shape.Count(); ++i) {
       ASSERT_TRUE(result.labels.voxels[i] <= 1 || result.labels.voxels[i] == 65535) << key;
-      ASSERT_TRUE(result.uncertainty->voxels[i] >= 0 && result.uncertainty->voxels[i] <= 1) << key;
+      ASSERT_TRUE(result.uncertainty.voxels[i] >= 0 && result.uncertainty.voxels[i] <= 1) << key;
     }
   }
 }
@@ -233,11 +295,7 @@ TEST_F(AutoTest, AGpuGivesTheCpuResultBitForBit) {
   const auto cuda = MakeCudaEngine(0);
   for (const Seeding& seeding :
        {scene.Along(1, 9), scene.InSlices({{2, 0, 32}, {0, 0, 46}}), Scribbles()}) {
-    const AutoResult expected = Segment(seeding);
-    const AutoResult result = Segment(seeding, cuda.get());
-    EXPECT_TRUE(std::ranges::equal(result.labels.voxels, expected.labels.voxels));
-    EXPECT_TRUE(std::ranges::equal(result.uncertainty->voxels, expected.uncertainty->voxels));
-    EXPECT_EQ(result.estimated_dice, expected.estimated_dice);
+    EXPECT_TRUE(Segment(seeding, cuda.get()) == Segment(seeding));
   }
   EXPECT_TRUE(std::ranges::equal(FuseCoarsely(*cuda).labels, FuseCoarsely(*cpu).labels));
 }
