@@ -21,7 +21,7 @@ install(TARGETS ${libraries} EXPORT tomoseg COMPONENT dev
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 # Public headers include each other under tomoseg/, where a user's own base/file.h cannot hide ours.
-foreach(header base/error.h base/file.h client/client.h)
+foreach(header base/error.h base/file.h client/client.h client/credentials.h)
   set(copy ${PROJECT_BINARY_DIR}/include/tomoseg/${header})
   cmake_path(GET copy PARENT_PATH folder)
   file(MAKE_DIRECTORY ${folder})

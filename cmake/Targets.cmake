@@ -25,6 +25,7 @@ if(TOMOSEG_CUDA)
   enable_language(CUDA)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake 3.25.1 does not know it.
   set(CMAKE_CUDA_EXTENSIONS OFF)
+  add_library(CUDA::nvToolsExt INTERFACE IMPORTED) # CMake 3.25.1 insists on it; CUDA 13 has none.
   find_package(CUDAToolkit REQUIRED)
 endif()
 
