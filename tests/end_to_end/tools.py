@@ -1,5 +1,6 @@
 """Other people's programs."""
 
+import contextlib
 import shutil
 import subprocess
 
@@ -17,3 +18,15 @@ def run(*command, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+@contextlib.contextmanager
+def running(command, log, **options):
+    """A server that is killed at the end, unless it has stopped."""
+    with log.open("w") as file:
+        process = subprocess.Popen(command, stdout=file, stderr=file, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
