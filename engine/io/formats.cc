@@ -13,18 +13,29 @@
 namespace tomoseg {
 namespace {
 
-/// Those with the surest signatures come first.
+// clang-format off
+/// The first that recognises a file reads it. An MRC file 348 voxels wide starts as NIfTI does.
 constexpr std::array kReaders = {
-    &kNrrdReader,       //
-    &kNiftiReader,      //
-    &kMetaImageReader,  //
+    &kNrrdReader,
+    &kAmiraReader,
+    &kHdf5Reader,
+    &kMrcReader,
+    &kNiftiReader,
+    &kMetaImageReader,
 };
 
 const std::map<FileFormat, const Writer*> kWriters = {
-    {FileFormat::kNifti, &kNiftiWriter},  //
-    {FileFormat::kNiftiGz, &kNiftiGzWriter},     {FileFormat::kNrrd, &kNrrdWriter},
-    {FileFormat::kMetaImage, &kMetaImageWriter}, {FileFormat::kRaw, &kRawWriter},
+    {FileFormat::kNifti, &kNiftiWriter},
+    {FileFormat::kNiftiGz, &kNiftiGzWriter},
+    {FileFormat::kNrrd, &kNrrdWriter},
+    {FileFormat::kMetaImage, &kMetaImageWriter},
+    {FileFormat::kAmira, &kAmiraWriter},
+    {FileFormat::kSlicerSegmentation, &kSlicerWriter},
+    {FileFormat::kMrc, &kMrcWriter},
+    {FileFormat::kHdf5, &kHdf5Writer},
+    {FileFormat::kRaw, &kRawWriter},
 };
+// clang-format on
 
 std::string StartOf(const std::filesystem::path& path, Compression compression) {
   std::string start(kStartBytes, '\0');

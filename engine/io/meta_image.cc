@@ -115,13 +115,10 @@ Header ReadHeader(const std::filesystem::path& path) {
   std::copy_n(image.DimSize(), image.NDims(), header.info.shape.size.begin());
   header.info.type = TypeWithCode(kTypeCodes, PlainTypeCode(image.ElementType()));
   header.info.geometry = GeometryOf(image);
-  const auto states = [&](std::initializer_list<const char*> keys) {
-    return std::ranges::any_of(keys, [&](const char* key) { return fields.contains(key); });
-  };
-  if (!states({"TransformMatrix", "Rotation", "Orientation", "Offset", "Position", "Origin"})) {
-    header.info.geometry.known = states({"ElementSpacing", "ElementSize"})
-                                     ? Geometry::Known::kSpacing
-                                     : Geometry::Known::kNothing;
+  constexpr std::array kGeometryKeys = {"ElementSpacing", "ElementSize", "TransformMatrix",
+                                        "Rotation", "Orientation"};
+  if (std::ranges::none_of(kGeometryKeys, [&](const char* key) { return fields.contains(key); })) {
+    header.info.geometry.known = Geometry::Known::kNothing;
   }
   header.legend = LegendOf(fields);
   header.stored_channels = image.ElementNumberOfChannels();
@@ -152,11 +149,9 @@ std::string HeaderOf(const Content& content, int64_t compressed_bytes) {
       "ObjectType = Image\nNDims = {}\nBinaryData = True\nBinaryDataByteOrderMSB = False\n"
       "CompressedData = True\nCompressedDataSize = {:<20}\n",
       placement.axes, compressed_bytes);
-  if (IsPlaced(info.geometry)) {
+  if (info.geometry.known != Geometry::Known::kNothing) {
     text += fmt::format("TransformMatrix = {}\nOffset = {}\n", fmt::join(directions, " "),
                         fmt::join(std::span(placement.origin).first(placement.axes), " "));
-  }
-  if (info.geometry.known != Geometry::Known::kNothing) {
     text += fmt::format("ElementSpacing = {}\n", fmt::join(spacings, " "));
   }
   return text + fmt::format("{}DimSize = {}\nElementType = {}\nElementDataFile = LOCAL\n",

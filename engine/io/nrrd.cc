@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "engine/io/grid.h"
 #include "engine/io/legend_text.h"
+#include "engine/io/slicer.h"
 #include "engine/io/units.h"
 
 namespace tomoseg {
@@ -177,7 +178,7 @@ bool IsNrrd(std::string_view start) { return start.starts_with("NRRD"); }
 
 std::unique_ptr<VolumeSource> Open(std::span<const InputFile> files, const ReadOptions& options) {
   const NrrdHeader header = ReadHeader(files.front().path);
-  /*SLICER*/
+  if (IsSlicerSegmentation(header)) return OpenSlicerSegmentation(header, files, options);
   if (!options.segments.empty()) {
     throw Refusal("it is not a SEG or a Slicer segmentation, so --segments does not apply");
   }

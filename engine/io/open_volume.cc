@@ -12,7 +12,7 @@ namespace {
 std::unique_ptr<VolumeSource> OpenInFormat(std::span<const InputFile> files,
                                            const ReadOptions& options) {
   const Reader* reader = options.raw ? nullptr : &ReaderOf(files);
-  if (!options.dataset.empty() /*HDF5*/) {
+  if (!options.dataset.empty() && reader != &kHdf5Reader) {
     throw Refusal("it is not HDF5, so --dataset does not apply");
   }
   if (!options.segments.empty() && reader != &kNrrdReader) {

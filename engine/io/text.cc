@@ -1,8 +1,13 @@
 #include "engine/io/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <span>
+
+#include "engine/io/legend_text.h"
 
 namespace tomoseg {
 namespace {
@@ -46,6 +51,24 @@ std::vector<double> ParseNumbers(std::string_view text) {
     numbers.push_back(*number);
   }
   return numbers;
+}
+
+std::string QuotedForMessage(std::string_view name) {
+  constexpr size_t kMostBytes = 80;
+  std::string text = ToUtf8(name);
+  std::ranges::replace_if(text, [](uint8_t c) { return c < ' ' || c == 0x7f; }, ' ');
+  if (text.size() > kMostBytes) {
+    size_t end = kMostBytes;
+    while ((text[end] & 0xc0) == 0x80) --end;  // Within a character.
+    text.replace(end, std::string::npos, "...");
+  }
+  return '"' + text + '"';
+}
+
+std::string ListForMessage(const std::vector<std::string>& items) {
+  const size_t shown = std::min<size_t>(items.size(), 12);
+  return fmt::format("{}{}", fmt::join(std::span(items).first(shown), ", "),
+                     shown < items.size() ? fmt::format(" and {} more", items.size() - shown) : "");
 }
 
 std::string_view ValueOf(const Fields& fields, std::string_view key) {

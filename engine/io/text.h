@@ -23,6 +23,11 @@ std::optional<double> ParseNumber(std::string_view text);
 /// The finite numbers with which `text` starts, parted by white space, commas or semicolons.
 std::vector<double> ParseNumbers(std::string_view text);
 
+/// A name from a file, in quotes, on one line and not too long.
+std::string QuotedForMessage(std::string_view name);
+/// The first few of `items`, parted by commas.
+std::string ListForMessage(const std::vector<std::string>& items);
+
 using Fields = std::map<std::string, std::string, std::less<>>;
 
 /// Empty if there is no such field.
