@@ -9,7 +9,7 @@ tomoseg_library(store SOURCES store/blobs.cc store/caches.cc store/database.cc s
 tomoseg_library(
   jobs
   SOURCES jobs/correction.cc jobs/errors.cc jobs/job_table.cc jobs/jobs.cc jobs/pacs_table.cc
-          jobs/queue.cc jobs/spec.cc
+          jobs/queue.cc jobs/readings.cc jobs/spec.cc
   PUBLIC tomoseg_store tomoseg_messages)
 
 tomoseg_library(metrics SOURCES metrics/metrics.cc PUBLIC tomoseg_jobs

@@ -140,6 +140,15 @@ std::vector<uint16_t> SegVolume::Paint(int64_t plane) {
   return painted;
 }
 
+Legend SegVolume::legend() const {
+  Legend legend;
+  for (const auto& [number, segment] : segments_) {
+    LabelStyle& style = legend[segment.label] = {segment.name};
+    if (segment.colour) style.colour = ToRgb(*segment.colour);
+  }
+  return legend;
+}
+
 void SegVolume::Read(std::span<std::byte> slab) {
   const int64_t plane_bytes = info_.shape.Stride(2) * BytesPer(info_.type);
   for (; !slab.empty(); slab = slab.subspan(plane_bytes)) {

@@ -29,6 +29,7 @@ class SegVolume : public VolumeSource {
   const VolumeInfo& info() const override { return info_; }
   /// Refuses segments that overlap.
   void Read(std::span<std::byte> slab) override;
+  Legend legend() const override;
 
   const std::filesystem::path& path() const { return path_; }
   /// Those that are read, by number.

@@ -24,6 +24,8 @@ using CieLab = std::array<uint16_t, 3>;
 
 /// From sRGB, under its own white (D65), which is what viewers assume on the way back.
 CieLab ToCieLab(Rgb colour);
+/// Undoes that exactly. A colour that sRGB lacks is clipped.
+Rgb ToRgb(CieLab colour);
 
 struct Segment {
   /// Its value in a volume. Within a SEG, segments are numbered from 1 whatever their labels.

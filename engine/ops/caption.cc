@@ -90,7 +90,7 @@ Entry EntryOf(Label label, const PreviewCaption& caption) {
   if (const auto dice = caption.estimated_dice.find(label); dice != caption.estimated_dice.end()) {
     text += fmt::format(": {:.2f}", dice->second);
   }
-  return {LabelColour(label), text};
+  return {caption.ColourOf(label), text};
 }
 
 void AddLegend(Rows& rows, const PreviewCaption& caption, const LabelCensus& census) {
@@ -134,6 +134,11 @@ Rgb LabelColour(Label label) {
     colour[channel] = 255 * (0.15 + 0.85 * std::clamp(std::abs(6 * phase - 3) - 1, 0.0, 1.0));
   }
   return colour;
+}
+
+Rgb PreviewCaption::ColourOf(Label label) const {
+  const auto own = colours.find(label);
+  return own != colours.end() ? own->second : LabelColour(label);
 }
 
 Picture DrawCaption(const PreviewCaption& caption, const LabelCensus& census, int width) {

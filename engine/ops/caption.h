@@ -18,6 +18,8 @@ inline constexpr Rgb kSuggestedColour = {255, 190, 40};
 struct PreviewCaption {
   /// For the legend, in place of a label's number.
   std::map<Label, std::string> names;
+  /// In place of LabelColour.
+  std::map<Label, Rgb> colours;
   /// For the legend.
   std::map<Label, double> estimated_dice;
   /// Marked at the edges of the views that cut across them.
@@ -26,6 +28,8 @@ struct PreviewCaption {
   /// Sentences below the legend. Warnings come first, and stand out.
   std::vector<std::string> warnings;
   std::vector<std::string> lines;
+
+  Rgb ColourOf(Label label) const;
 };
 
 /// Hues a golden angle apart, so that labels with near values differ most.

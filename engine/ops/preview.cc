@@ -97,7 +97,7 @@ std::vector<Panel> LayOut(const VolumeInfo& image) {
 
 /// The plane of `panel` through `centre`, with its labels in colour.
 void DrawView(Picture& picture, const Panel& panel, const VolumeView& image, GreyRange window,
-              const Label* label_of, const Point& centre) {
+              const Label* label_of, const PreviewCaption& caption, const Point& centre) {
   const auto voxel = [&](int x, int y) { return panel.VoxelAt(image.shape, centre, x, y); };
   for (int y = 0; y < panel.height; ++y) {
     for (int x = 0; x < panel.width; ++x) {
@@ -113,7 +113,7 @@ void DrawView(Picture& picture, const Panel& panel, const VolumeView& image, Gre
           label_of[voxel(x - 1, y)] != label || label_of[voxel(x + 1, y)] != label ||
           label_of[voxel(x, y - 1)] != label || label_of[voxel(x, y + 1)] != label;
       const double opacity = is_border ? 1 : 0.4;
-      const Rgb colour = LabelColour(label);
+      const Rgb colour = caption.ColourOf(label);
       for (int channel = 0; channel < 3; ++channel) {
         pixel[channel] = pixel[channel] * (1 - opacity) + colour[channel] * opacity;
       }
@@ -161,7 +161,8 @@ Picture DrawPreview(const VolumeView& image, GreyRange window, const VolumeView&
   std::ranges::transform(census.by_slice, centre.begin(), TellingSlice);
   for (Panel& panel : panels) {
     panel.top = (picture.height - panel.height) / 2;
-    DrawView(picture, panel, image, window, static_cast<const Label*>(labels.data), centre);
+    DrawView(picture, panel, image, window, static_cast<const Label*>(labels.data), caption,
+             centre);
     const auto mark = [&](const std::vector<Slice>& slices, Rgb colour, int thickness) {
       for (const Slice& slice : slices) {
         if (slice.time != centre[kTimeAxis]) continue;

@@ -37,6 +37,16 @@ bool FillsImage(const Affine& to_image, const Shape& file, const Shape& image) {
   return true;
 }
 
+/// A box with no orientation, as Amira's, places a crop of another such box: one that has the same
+/// voxels and starts at a later one.
+bool IsCrop(const Affine& to_image, const Geometry& file, const Geometry& image) {
+  if (file.known != Geometry::Known::kSpacing || image.known != file.known) return false;
+  const Vec3 corner = ToVec3(NearestVoxel(to_image.origin));
+  const auto is_same = [](Vec3 a, Vec3 b) { return Norm(a - b) < 1e-3; };
+  return corner != Vec3{} && Norm(to_image.origin - corner) < 0.1 &&
+         std::ranges::equal(to_image.steps, Affine().steps, is_same);
+}
+
 }  // namespace
 
 bool IsPlaceholder(const Geometry& geometry, const Geometry& other) {
@@ -78,7 +88,7 @@ std::optional<Affine> MapToImage(const VolumeInfo& file, const VolumeInfo& image
   const bool has_geometry =
       both_placed && (!IsPlaceholder(from, to) || FillsImage(physical, file.shape, image.shape) ||
                       (!same_size && IsPlaceholder(to, to)));
-  if (has_geometry) {
+  if (has_geometry || (!same_size && IsCrop(physical, from, to))) {
     notes.push_back(
         fmt::format("the {} lie on another grid and were placed by physical position", noun));
     return physical;

@@ -58,6 +58,9 @@ v1::JobSpec ResolveCorrection(Database& database, const std::string& owner,
   for (const v1::Input& input : earlier.inputs()) {
     if (input.role() == "image") *spec.add_inputs() = input;
   }
+  for (const v1::Reading& reading : earlier.readings()) {
+    if (reading.role() == "image") *spec.add_readings() = reading;
+  }
   // The choice of segments concerns the seeds, and all the rest the image.
   *spec.mutable_dicom() = earlier.dicom();
   *spec.mutable_dicom()->mutable_segments() = request.dicom().segments();

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "engine/walk/options.h"
+#include "server/jobs/readings.h"
 
 namespace tomoseg {
 namespace {
@@ -96,6 +97,7 @@ void CheckSpec(const v1::JobSpec& spec) {
     throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
                               fmt::join(wanted, ", ")));
   }
+  CheckReadings(spec);
   if (spec.has_track()) CheckTrack(spec.track());
   const v1::DicomChoice& choice = spec.dicom();
   if (spec.has_correct() &&

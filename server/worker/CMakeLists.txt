@@ -1,18 +1,23 @@
 tomoseg_program(
   tomoseg-worker
   SOURCES cache.cc
+          channels.cc
           convert.cc
           dicom_inputs.cc
           dicom_outputs.cc
+          drawn_labels.cc
           example.cc
           given_labels.cc
           inputs.cc
           inspect.cc
           label_settings.cc
           label_writer.cc
+          legend.cc
           main.cc
+          outputs.cc
           parts.cc
           preview.cc
+          read_options.cc
           refine.cc
           results.cc
           scratch.cc

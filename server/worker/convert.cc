@@ -5,23 +5,33 @@
 #include "base/error.h"
 #include "engine/core/time_points.h"
 #include "engine/seeds/dense_labels.h"
-#include "server/worker/dicom_inputs.h"
+#include "server/jobs/readings.h"
 #include "server/worker/dicom_outputs.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
+#include "server/worker/legend.h"
+#include "server/worker/outputs.h"
 #include "server/worker/results.h"
 
 namespace tomoseg {
 namespace {
 
-void Copy(Task& task, VolumeSource& source) {
-  const VolumeInfo& info = source.info();
-  VolumeWriter writer(task.AddOutput("image"), task.format(), info);
+/// Whether the input, whose legend is kept, is to be written as labels.
+bool IsLabels(const Task& task) {
+  return task.spec.format() == v1::FORMAT_SLICER_SEGMENTATION || !task.report.legend().empty() ||
+         !ReadingOf(task.spec, "image").legend().empty();
+}
+
+void Copy(Task& task, VolumeSource& source, const Geometry& geometry) {
+  const VolumeInfo info = {source.info().shape, geometry, source.info().type};
+  OutputWriter writer(task, "image", task.AddOutput("image"), info,
+                      IsLabels(task) ? std::optional(LegendOf(task)) : std::nullopt);
   ForEachSlab(source, [&](int64_t first_voxel, const VolumeView& slab) {
     task.progress.Report(static_cast<double>(first_voxel) / info.shape.Count());
     writer.Write(slab.bytes());
   });
   writer.Finish();
+  AddNotes(task, source);
 }
 
 Volume<Label> PlaceEachTimePoint(Task& task, VolumeSource& source, const VolumeInfo& grid) {
@@ -44,10 +54,17 @@ Volume<Label> PlaceEachTimePoint(Task& task, VolumeSource& source, const VolumeI
 }
 
 void ConvertOntoReference(Task& task) {
-  const VolumeInfo grid = OpenReference(task).volume;
-  CheckDicomResults(task, "reference");
-  const std::unique_ptr<VolumeSource> source = OpenVolumeFile(task, "image");
+  const VolumeInfo grid = OpenReferenceGrid(task);
+  const std::unique_ptr<VolumeSource> source = OpenLabels(task, "image");
   Describe(source->info(), *task.report.mutable_image());
+  // An array of any type takes the geometry that it lacks.
+  if (ReadingOf(task.spec, "image").has_raw() && source->info().shape == grid.shape &&
+      !HasDicomResults(task)) {
+    return Copy(task, *source, grid.geometry);
+  }
+  task.CheckHostMemory(
+      (grid.shape.Count() + source->info().shape.Stride(kTimeAxis)) * int64_t{sizeof(Label)},
+      "reference");
   const Volume<Label> labels = PlaceEachTimePoint(task, *source, grid);
   WriteLabels(task, "image", labels.View());
 }
@@ -60,7 +77,9 @@ void Convert(Task& task) {
     if (task.spec.format() == v1::FORMAT_DICOM) {
       throw Refusal("only labels become DICOM, as a SEG of the series that --reference gives");
     }
-    Copy(task, *OpenImage(task));
+    const std::unique_ptr<VolumeSource> source = OpenImage(task);
+    KeepLegend(task, source->legend(), ReadingOf(task.spec, "image"));
+    Copy(task, *source, source->info().geometry);
   });
 }
 

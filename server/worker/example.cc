@@ -1,13 +1,14 @@
 #include "engine/ops/phantom.h"
 #include "server/worker/kinds.h"
+#include "server/worker/outputs.h"
 
 namespace tomoseg {
 
 void MakeExample(Task& task) {
   const Phantom phantom = MakePhantom();
-  task.WriteOutput("image", phantom.image.View());
-  task.WriteOutput("seeds", phantom.seeds.View());
-  task.WriteOutput("truth", phantom.truth.View());
+  WriteOutput(task, "image", phantom.image.View());
+  WriteOutput(task, "seeds", phantom.seeds.View(), Legend());
+  WriteOutput(task, "truth", phantom.truth.View(), Legend());
 }
 
 }  // namespace tomoseg

@@ -9,7 +9,7 @@
 namespace tomoseg {
 
 std::unique_ptr<VolumeSource> OpenGivenLabels(Task& task, const std::string& role) {
-  std::unique_ptr<VolumeSource> file = OpenVolumeFile(task, role);
+  std::unique_ptr<VolumeSource> file = OpenLabels(task, role);
   task.CheckHostMemory(file->info().shape.Stride(kTimeAxis) * int64_t{sizeof(Label)}, role);
   return file;
 }

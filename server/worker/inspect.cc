@@ -1,7 +1,9 @@
 #include "base/error.h"
 #include "engine/dicom/upload.h"
+#include "server/jobs/readings.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
+#include "server/worker/legend.h"
 
 namespace tomoseg {
 namespace {
@@ -19,6 +21,7 @@ void ListSeries(Task& task) {
     const auto known =
         series.unusable.empty() ? Geometry::Known::kSpacing : Geometry::Known::kNothing;
     Describe({series.shape, {Affine::Scaling(series.spacing_mm), known}}, *facts.mutable_volume());
+    facts.mutable_volume()->clear_placement();
     facts.mutable_volume()->clear_voxel_type();  // Only decoding tells.
     for (const auto& [number, segment] : series.segments) {
       v1::SegmentFacts& segment_facts = *facts.add_segments();
@@ -40,12 +43,19 @@ void ListSeries(Task& task) {
 
 void Inspect(Task& task) {
   Concerning("image", [&] {
-    if (LooksLikeDicom(task.inputs.at("image"))) return ListSeries(task);
+    if (IsDicom(task, "image")) return ListSeries(task);
+    std::unique_ptr<VolumeSource> source = OpenImage(task);
+    KeepLegend(task, source->legend(), ReadingOf(task.spec, "image"));
     // Reads it all, so that a damaged file is not described as a sound one.
-    const std::unique_ptr<VolumeSource> source = OpenImage(task);
-    ForEachSlab(*source, [&](int64_t first_voxel, const VolumeView& /*slab*/) {
-      task.progress.Report(static_cast<double>(first_voxel) / source->info().shape.Count());
-    });
+    const int channels = ChannelsInUse(task, *source);
+    for (int channel = 0; channel < channels; ++channel) {
+      if (channels > 1) source = OpenChannel(task, channel);
+      ForEachSlab(*source, [&](int64_t first_voxel, const VolumeView& /*slab*/) {
+        ShareOf(task.progress, channel, channels)
+            .Report(static_cast<double>(first_voxel) / source->info().shape.Count());
+      });
+      AddNotes(task, *source);
+    }
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/io/png.h"
 #include "engine/ops/preview.h"
+#include "server/worker/legend.h"
 
 namespace tomoseg {
 namespace {
@@ -25,11 +26,11 @@ PreviewCaption CaptionOf(const Task& task, std::optional<int64_t> time) {
   const v1::Report& report = task.report;
   const Shape shape = task.scratch.InfoOf("image").shape;
   PreviewCaption caption{.warnings = {report.warnings().begin(), report.warnings().end()}};
-  for (const v1::VertebraFacts& vertebra : report.vertebrae()) {
-    caption.names[vertebra.label()] = vertebra.name();
+  for (const auto& [label, style] : LegendOf(task)) {
+    if (!style.name.empty()) caption.names[label] = style.name;
+    if (style.colour) caption.colours[label] = *style.colour;
   }
   for (const v1::LabelFacts& label : report.labels()) {
-    if (label.has_name()) caption.names[label.label()] = label.name();
     if (label.has_estimated_dice()) caption.estimated_dice[label.label()] = label.estimated_dice();
   }
   if (task.scratch.Has("slices")) caption.seeded_slices = task.scratch.LoadList<Slice>("slices");

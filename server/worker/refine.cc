@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "engine/core/time_points.h"
 #include "engine/seeds/label_file.h"
+#include "server/worker/channels.h"
 #include "server/worker/given_labels.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
@@ -43,15 +44,17 @@ Lane Decode(Task& task) {
   const auto image = OpenImage(task);
   const Shape shape = image->info().shape;
   CheckSeries(shape);
-  const LabelSettings settings(task.spec.refine(), OneTimePoint(image->info()));
+  const LabelSettings settings(task.spec.refine(), OneTimePoint(GreyInfo(task, *image)));
   const Lane lane = task.Route(settings.Around(RefiningNeed(settings.window().info(), 0)));
   task.report.mutable_parameters()->set_method("active shapes");
   settings.Describe(*task.report.mutable_parameters());
 
   const auto labels = OpenGivenLabels(task, "labels");
   DecodeImage(task, *image, task.progress.Part(0, 0.7));
-  task.scratch.SaveList(
-      "runs", Concerning("labels", [&] { return DecodeLabels(task, *labels, shape, settings); }));
+  const std::vector<Run> runs =
+      Concerning("labels", [&] { return DecodeLabels(task, *labels, shape, settings); });
+  task.scratch.SaveList("runs", runs);
+  CombineByGivenLabels(task, settings.window(), runs, kTimeAxis);
   return lane;
 }
 

@@ -3,7 +3,6 @@
 #include <numeric>
 #include <vector>
 
-#include "server/worker/dicom_inputs.h"
 #include "server/worker/dicom_outputs.h"
 #include "server/worker/label_writer.h"
 #include "server/worker/preview.h"
@@ -25,12 +24,16 @@ void DescribeLabels(Task& task, const std::map<Label, int64_t>& voxels_by_label,
   }
   task.report.clear_labels();
   std::vector<double> means;
-  const std::map<Label, Segment> given = GivenSegments(task);
+  std::map<Label, const v1::LabelStyle*> styles;
+  for (const v1::LabelStyle& style : task.report.legend()) styles[style.label()] = &style;
   for (const auto& [label, voxels] : voxels_by_label) {
     v1::LabelFacts& facts = *task.report.add_labels();
     facts.set_label(label);
     facts.set_voxels(voxels);
-    if (given.contains(label)) facts.set_name(given.at(label).name);
+    if (const v1::LabelStyle* style = styles[label]) {
+      if (!style->name().empty()) facts.set_name(style->name());
+      if (!style->colour().empty()) facts.set_colour(style->colour());
+    }
     if (geometry.known != Geometry::Known::kNothing) {
       facts.set_volume_mm3(voxels * geometry.VoxelVolumeMm3());
     }
@@ -48,7 +51,7 @@ LabelCensus WriteLabels(Task& task, const std::string& role, const VolumeView& l
   EncodeDicomResults(task, role, labels, window);
   if (task.spec.format() == v1::FORMAT_DICOM) return census;
   const bool as_bytes = census.by_label.empty() || census.by_label.rbegin()->first <= UINT8_MAX;
-  LabelWriter writer(task.AddOutput(role), task.format(), labels, as_bytes);
+  LabelWriter writer(task, role, task.AddOutput(role), labels, as_bytes);
   writer.Write(labels, task.progress);
   writer.Finish();
   return census;

@@ -12,6 +12,7 @@
 #include "engine/seeds/label_file.h"
 #include "engine/seeds/missing_labels.h"
 #include "server/worker/cache.h"
+#include "server/worker/channels.h"
 #include "server/worker/seeded_volume.h"
 
 namespace tomoseg {
@@ -25,7 +26,9 @@ class SeedDecoder {
         settings_(settings),
         shape_(task.scratch.InfoOf("image").shape),
         by_time_point_(settings.window().whole().shape != shape_),
-        earlier_(EarlierCache(task)) {}
+        earlier_(EarlierCache(task)) {
+    if (ChannelCount(task) > 1) samples_.emplace();
+  }
 
   std::vector<int64_t> Decode(VolumeSource& file, const Progress& progress) {
     std::optional<int64_t> asked;
@@ -37,6 +40,10 @@ class SeedDecoder {
     } else {
       const SavedVolume image = task_.scratch.OpenVolume("image");
       Add(0, *image, PlaceMarks(file, *image, asked));
+    }
+    if (samples_) {
+      CombineChannels(task_, *samples_,
+                      spec_.method() != v1::SeededSpec::METHOD_WALKS || spec_.refine());
     }
     CacheOf(task_).SaveList("times", times_);
     task_.scratch.SaveList("slices", slices_);
@@ -63,17 +70,34 @@ class SeedDecoder {
 
   void Add(int64_t time, const VolumeView& image, const PlacedMarks& placed) {
     for (const std::string& note : placed.notes) task_.Note(note);
-    Seeding whole =
-        SelectLabels(InterpretMarks(image, placed, OptionsAt(time)), settings_.selection());
+    Seeding whole = SelectLabels(Interpret(time, image, placed), settings_.selection());
     for (const std::string& warning :
          DescribeMissingLabels(image.shape, FindMissingLabels(image.shape, whole))) {
       task_.report.add_warnings(Where(time) + warning);
     }
     const Seeding seeding = settings_.window().Cut(std::move(whole));
+    if (samples_) Sample(time, seeding);
     Describe(time, seeding);
     SaveSeeding(task_, time, seeding);
     if (earlier_) Compare(time, seeding, earlier_->OfTimePoint(time));
     times_.push_back(time);
+  }
+
+  Seeding Interpret(int64_t time, const VolumeView& image, const PlacedMarks& placed) const {
+    const SeedOptions options = OptionsAt(time);
+    return samples_ ? InterpretMarks(*GreyForMarks(task_, placed.marks, time), placed, options)
+                    : InterpretMarks(image, placed, options);
+  }
+
+  void Sample(int64_t time, const Seeding& seeding) {
+    const Window& window = settings_.window();
+    const Shape part = window.info().shape;
+    for (const Seed seed : seeding.seeds) {
+      const Point at = part.At(seed.index);
+      samples_->Add(
+          shape_.Index(Moved(window.region().Absolute(at), kTimeAxis, time + at[kTimeAxis])),
+          seed.label);
+    }
   }
 
   std::string Where(int64_t time) const {
@@ -165,6 +189,8 @@ class SeedDecoder {
   /// As the whole image counts them.
   std::vector<Slice> slices_;
   bool has_changed_ = false;
+  /// Set if the image has several channels.
+  std::optional<LabelSamples> samples_;
 };
 
 }  // namespace

@@ -8,11 +8,14 @@
 #include "base/sha256.h"
 #include "engine/core/time_points.h"
 #include "server/worker/cache.h"
+#include "server/worker/channels.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
+#include "server/worker/outputs.h"
 #include "server/worker/results.h"
 #include "server/worker/seed_input.h"
 #include "server/worker/seeded_volume.h"
+#include "server/worker/seeded_walks.h"
 #include "server/worker/series.h"
 #include "server/worker/shapes.h"
 
@@ -74,7 +77,8 @@ void DecodeImageOnce(Task& task, VolumeSource& source, const Progress& progress)
     task.scratch.LinkVolume("image", *earlier, "image");
   }
   DecodeImage(task, source, progress);
-  if (source.info().Bytes() <= task.capacity.cache_bytes / 2) {
+  // A sum of channels depends on the seeds.
+  if (ChannelCount(task) == 1 && source.info().Bytes() <= task.capacity.cache_bytes / 2) {
     CacheOf(task).LinkVolume("image", task.scratch, "image");
   }
 }
@@ -88,13 +92,13 @@ Lane Decode(Task& task) {
   if (spec.has_shapes() && !spec.refine() && !is_series) {
     throw Refusal("--k, --alpha and --radius are for active shapes: add --refine");
   }
-  const LabelSettings settings = SettingsOf(spec, image->info());
+  const LabelSettings settings = SettingsOf(spec, GreyInfo(task, *image));
   settings.Describe(*task.report.mutable_parameters());
   MemoryNeed need = SeededVolumeNeed(spec, settings, nullptr);
   if (is_series) need = Max(need, settings.Around(TrackingNeed(settings.window().info())));
   task.Route(need);  // Refuses early, from the header alone.
 
-  const auto seeds = OpenVolumeFile(task, "seeds");
+  const auto seeds = OpenLabels(task, "seeds");
   StartCache(task);
   DecodeImageOnce(task, *image, task.progress.Part(0, 0.7));
   const std::vector<int64_t> times =
@@ -109,6 +113,9 @@ Lane Decode(Task& task) {
   for (const int64_t time : times) {
     const Seeding seeding = LoadSeeding(CacheOf(task).OfTimePoint(time));
     need = Max(need, SeededVolumeNeed(spec, settings, &seeding));
+    if (spec.method() != v1::SeededSpec::METHOD_WALKS || ChannelCount(task) == 1) continue;
+    need = Max(need, settings.Around(WalkNeed(spec, settings.window().info(),
+                                              std::ssize(seeding.seeds), ChannelCount(task))));
   }
   return task.Route(need);
 }
@@ -152,7 +159,7 @@ void GatherSeries(Task& task, const std::vector<Run>& runs) {
     facts.clear_notes();
     task.report.MergeFrom(facts);
     run.ForEachStep([&](int64_t /*from*/, int64_t time) {
-      CacheOf(task).OfTimePoint(time).Link("tracked", task.parts[time].at("labels"));
+      CacheOf(task).OfTimePoint(time).Link("tracked", LabelFileOf(task.parts[time]));
       if (!earlier(run, time)) ++recomputed;
     });
   }
@@ -165,7 +172,7 @@ void Encode(Task& task) {
   if (task.scratch.Has("labels")) {
     EncodeLabels(task);
     if (!uncertainty) return;
-    return task.WriteOutput("uncertainty", *CacheOf(task).OfTimePoint(0).OpenVolume("uncertainty"));
+    return WriteSavedOutput(task, "uncertainty", CacheOf(task).OfTimePoint(0));
   }
   const std::vector<Run> runs = RunsIn(task, CacheOf(task));
   GatherSeries(task, runs);

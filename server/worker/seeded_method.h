@@ -39,6 +39,8 @@ struct SeededProblem {
   fusion::Canvas& canvas;
   Crew& crew;
   std::optional<EarlierRun> earlier;
+  /// For the method "walks", as in WalkOptions. Other methods get a sum of the channels as `image`.
+  std::vector<const void*> more_channels;
 };
 
 struct SeededSolution {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/worker/cache.h"
+#include "server/worker/channels.h"
 #include "server/worker/results.h"
 #include "server/worker/seeded_method.h"
 #include "server/worker/shapes.h"
@@ -62,6 +63,21 @@ SeededSolution PaintSeeds(const SeededProblem& problem) {
   SeededSolution solution;
   solution.parameters.set_method("as drawn");
   return solution;
+}
+
+/// Gives `problem` any channels in place of their sum. The result holds their voxels.
+std::vector<Window::View> UseChannels(std::span<const VolumeView> channels, const Window& window,
+                                      SeededProblem& problem) {
+  std::vector<Window::View> parts;
+  for (const VolumeView& channel : channels) {
+    const VolumeView part = *parts.emplace_back(window.Cut(channel));
+    if (parts.size() == 1) {
+      problem.image = part;
+    } else {
+      problem.more_channels.push_back(part.data);
+    }
+  }
+  return parts;
 }
 
 SeededSolution Solve(Task& task, Engine& engine, SeededProblem problem, int64_t time,
@@ -162,9 +178,13 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
   const double method_share = spec.refine() ? 0.7 : 1;
   ResultFiles canvas(files, *part, spec.uncertainty());
   Crew alone;
+  SeededProblem problem = {spec, *part, seeding, files, task.capacity.cache_bytes, canvas, alone};
+  const SavedChannels saved(task);
+  std::vector<Window::View> channels;
+  if (spec.method() == v1::SeededSpec::METHOD_WALKS)
+    channels = UseChannels(*saved, window, problem);
   const SeededSolution solution =
-      Solve(task, engine, {spec, *part, seeding, files, task.capacity.cache_bytes, canvas, alone},
-            time, progress.Part(0, method_share));
+      Solve(task, engine, std::move(problem), time, progress.Part(0, method_share));
   const bool is_time_point = task.scratch.InfoOf("image").shape != image.shape;
   facts = FactsOf(task, solution, window, is_time_point ? std::optional(time) : std::nullopt);
 

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <system_error>
 
+#include "base/error.h"
+#include "engine/walk/batch.h"
+
 namespace tomoseg {
 namespace {
 
@@ -72,18 +75,27 @@ CorrectedWalks WalkAgain(Engine& engine, const SeededProblem& problem, const Ear
 
 }  // namespace
 
-MemoryNeed WalkNeed(const v1::SeededSpec& spec, const VolumeInfo& image, int64_t seed_count) {
-  const int64_t walks = WalkMemoryBytes(image, seed_count, spec.uncertainty());
+MemoryNeed WalkNeed(const v1::SeededSpec& spec, const VolumeInfo& image, int64_t seed_count,
+                    int channels) {
+  if (channels > kMaxWalkChannels) {
+    throw Refusal(Refusal::Kind::kTooLarge,
+                  fmt::format("it has {} channels, and the walks weigh at most {}: choose one with "
+                              "--channel, or say --method auto",
+                              channels, kMaxWalkChannels),
+                  "image");
+  }
+  const int64_t walks = WalkMemoryBytes(image, seed_count, spec.uncertainty(), channels);
   const int64_t result =
       image.shape.Count() * (sizeof(Label) + (spec.uncertainty() ? sizeof(float) : 0));
-  return {walks, image.Bytes() + result + seed_count * int64_t{sizeof(Seed)}, walks};
+  return {walks, channels * image.Bytes() + result + seed_count * int64_t{sizeof(Seed)}, walks};
 }
 
 SeededSolution SolveByWalks(Engine& engine, const SeededProblem& problem,
                             const Progress& progress) {
   const WalkOptions options = CompleteWalkOptions({.walks = static_cast<int>(problem.spec.walks()),
                                                    .steps = static_cast<int>(problem.spec.steps()),
-                                                   .uncertainty = problem.spec.uncertainty()},
+                                                   .uncertainty = problem.spec.uncertainty(),
+                                                   .more_channels = problem.more_channels},
                                                   problem.image, problem.seeding);
   const CorrectedWalks run =
       problem.earlier ? WalkAgain(engine, problem, *problem.earlier, options, progress)

@@ -8,6 +8,7 @@
 #include "engine/ops/caption.h"
 #include "engine/vertebra/spine.h"
 #include "server/worker/dicom_inputs.h"
+#include "server/worker/legend.h"
 
 namespace tomoseg {
 namespace {
@@ -52,9 +53,17 @@ std::vector<Segment> SegmentsOf(const Task& task) {
     if (segments.empty()) segments.push_back(AnyVertebra(kFirstUnnamed, "No vertebra was found"));
   } else {
     std::map<Label, Segment> given = GivenSegments(task);
-    for (const v1::LabelFacts& facts : task.report.labels()) {
-      Segment& segment = segments.emplace_back(given[facts.label()]);
-      segment.label = facts.label();
+    Legend legend = LegendOf(task);
+    legend.erase(0);
+    for (const v1::LabelFacts& facts : task.report.labels()) legend.try_emplace(facts.label());
+    for (const auto& [label, style] : legend) {
+      Segment& segment = segments.emplace_back(given[label]);
+      segment.label = label;
+      segment.name = style.name;
+      // A SEG's own colour is finer than sRGB, and so stays unless it was replaced.
+      if (style.colour && (!segment.colour || ToRgb(*segment.colour) != style.colour)) {
+        segment.colour = ToCieLab(*style.colour);
+      }
       if (segment.name.empty()) segment.name = fmt::format("label {}", segment.label);
       segment.description.clear();  // It was about the given voxels.
     }

@@ -12,9 +12,9 @@ namespace tomoseg {
 /// Its name says whether it is doubtful or of unknown level, since many viewers show nothing else.
 Segment SegmentOf(const v1::VertebraFacts& vertebra);
 
-/// One for each vertebra of the report, or else for each of its labels, with new tracking UIDs.
-/// Labels that came as a SEG keep its names, codes and colours. An empty result has one segment,
-/// which says so.
+/// One for each vertebra of the report, or else for each label of the report or its legend, with
+/// new tracking UIDs. Labels that came as a SEG also keep its codes. An empty result has one
+/// segment, which says so.
 std::vector<Segment> SegmentsOf(const Task& task);
 
 Algorithm AlgorithmOf(const Task& task);

@@ -22,10 +22,15 @@ namespace fs = std::filesystem;
 
 /// A snapshot of the job lists them all, and has to fit in a message.
 constexpr int64_t kMaxTimePoints = 20'000;
+/// The role of a part's labels for our own use, where the client's will not do.
+constexpr const char* kOwnLabels = "own_labels";
 
 std::unique_ptr<VolumeSource> OpenFile(const fs::path& path) {
   return OpenVolume(std::array{InputFile{.path = path}});
 }
+
+/// Whether the job's format keeps any labels as they are, in a file that needs no help to read.
+bool ReadsBack(const Task& task) { return task.spec.format() <= v1::FORMAT_DICOM; }
 
 /// The geometry is the image's own, which the file may have rounded.
 Volume<Label> ReadLabelFile(const fs::path& path, const VolumeInfo& frame) {
@@ -41,7 +46,7 @@ struct Frame {
   Frame(const Task& task, const Window& window, int64_t time)
       : saved(task.scratch.OpenTimePoint("image", time)),
         image(window.Cut(*saved)),
-        labels(window.Cut(ReadLabelFile(task.parts[time].at("labels"), *saved))) {}
+        labels(window.Cut(ReadLabelFile(LabelFileOf(task.parts[time]), *saved))) {}
 
   LabelledFrame View() const { return {*image, labels.View()}; }
 };
@@ -116,9 +121,24 @@ void CheckSeries(const Shape& shape) {
       "image");
 }
 
+fs::path LabelFileOf(const PartFiles& part) {
+  return part.at(part.contains(kOwnLabels) ? kOwnLabels : "labels");
+}
+
 void KeepTimePoint(Task& task, int64_t time, const VolumeView& labels, PartFiles others) {
   const fs::path& path = others["labels"] = task.scratch.Path(RandomId());
-  WriteLabelFile(path, task.format(), labels);
+  const bool fit_bytes = FitsBytes(labels);
+  // Bare parts share one layout.
+  LabelWriter writer(task, kTimePointRole, path, labels,
+                     fit_bytes && task.spec.format() != v1::FORMAT_RAW);
+  writer.Write(labels);
+  writer.Finish();
+  if (!ReadsBack(task)) {
+    VolumeWriter own(others[kOwnLabels] = task.scratch.Path(RandomId()), FileFormat::kNrrd,
+                     LabelsOn(labels, fit_bytes));
+    WriteLabelsTo(own, labels, fit_bytes);
+    own.Finish();
+  }
   task.parts.Keep(time, others);
 }
 
@@ -138,17 +158,17 @@ void EncodeSeries(Task& task, int64_t shown_time) {
   bool as_bytes = true;
   for (int64_t time = 0; time < times && as_bytes; ++time) {
     const PartFiles part = task.parts[time];
-    as_bytes = part.empty() || OpenFile(part.at("labels"))->info().type == VoxelType::kUint8;
+    as_bytes = part.empty() || OpenFile(LabelFileOf(part))->info().type == VoxelType::kUint8;
   }
   const auto labels_at = [&](int64_t time) {
     const PartFiles part = task.parts[time];
     return part.empty() ? Volume<Label>::Zeros(frame.shape, frame.geometry)
-                        : ReadLabelFile(part.at("labels"), frame);
+                        : ReadLabelFile(LabelFileOf(part), frame);
   };
 
   std::optional<LabelWriter> writer;
   if (task.spec.format() != v1::FORMAT_DICOM) {
-    writer.emplace(task.AddOutput("labels"), task.format(), whole, as_bytes);
+    writer.emplace(task, "labels", task.AddOutput("labels"), whole, as_bytes);
   }
   // A SEG orders its frames by label before time, so it needs all time points, which wait on disk.
   std::optional<File> for_seg;
@@ -180,7 +200,7 @@ void EncodeSeries(Task& task, int64_t shown_time) {
 void EncodeSeriesMap(Task& task, const std::string& role, float missing) {
   VolumeInfo whole = task.scratch.InfoOf("image");
   whole.type = VoxelType::kFloat32;
-  VolumeWriter writer(task.AddOutput(role), task.format(), whole);
+  OutputWriter writer(task, role, task.AddOutput(role), whole);
   const std::vector plane(whole.shape.Stride(2), missing);
   for (int64_t time = 0; time < whole.shape[kTimeAxis]; ++time) {
     ShareOf(task.progress, time, whole.shape[kTimeAxis]).Report(0);

@@ -38,6 +38,9 @@ struct SeriesPlan {
 /// Throws a Refusal if there are too many time points.
 void CheckSeries(const Shape& shape);
 
+/// The file of a finished part that has its labels, and that OpenVolume reads with no options.
+std::filesystem::path LabelFileOf(const PartFiles& part);
+
 /// `others` are further files of the part.
 void KeepTimePoint(Task& task, int64_t time, const VolumeView& labels, PartFiles others = {});
 

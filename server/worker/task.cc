@@ -49,27 +49,8 @@ Lane Task::Route(const MemoryNeed& need) const {
   return Lane::kCpu;
 }
 
-FileFormat Task::format() const {
-  switch (spec.format()) {
-    case v1::FORMAT_NIFTI:
-      return FileFormat::kNifti;
-    case v1::FORMAT_NRRD:
-      return FileFormat::kNrrd;
-    case v1::FORMAT_META_IMAGE:
-      return FileFormat::kMetaImage;
-    default:
-      return FileFormat::kNiftiGz;
-  }
-}
-
 std::filesystem::path Task::AddOutput(const std::string& role) {
   return outputs[role] = scratch.Path(role + ".output");
-}
-
-void Task::WriteOutput(const std::string& role, const VolumeView& volume) {
-  VolumeWriter writer(AddOutput(role), format(), volume);
-  writer.Write(volume.bytes());
-  writer.Finish();
 }
 
 }  // namespace tomoseg

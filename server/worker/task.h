@@ -7,7 +7,6 @@
 
 #include "engine/core/progress.h"
 #include "engine/core/volume_source.h"
-#include "engine/io/volume_file.h"
 #include "server/jobs/event.h"
 #include "server/jobs/worker_link.h"
 #include "server/worker/parts.h"
@@ -58,11 +57,8 @@ struct Task {
   /// Throws a Refusal if the input `role` needs more memory than a job may have.
   void CheckHostMemory(int64_t bytes, const std::string& role) const;
 
-  FileFormat format() const;
   /// The path to write an output to.
   std::filesystem::path AddOutput(const std::string& role);
-  /// Adds an output in the job's format.
-  void WriteOutput(const std::string& role, const VolumeView& volume);
 
   void Note(const std::string& sentence) { AddNote(report, sentence); }
 };

@@ -7,6 +7,7 @@
 #include "engine/ops/label_census.h"
 #include "engine/seeds/dense_labels.h"
 #include "engine/seeds/label_file.h"
+#include "server/worker/channels.h"
 #include "server/worker/given_labels.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
@@ -152,18 +153,19 @@ Lane Decode(Task& task) {
   CheckAxis(shape, axis);
   CheckSeries(shape);
   RunOf(spec, shape);  // Refuses early.
-  const LabelSettings settings(spec, OneTimePoint(image->info()));
+  const LabelSettings settings(spec, OneTimePoint(GreyInfo(task, *image)));
   const Lane lane = task.Route(NeedOf(settings, axis));
   task.report.mutable_parameters()->set_method("tracking");
   settings.Describe(*task.report.mutable_parameters());
 
   const auto start = OpenGivenLabels(task, "start");
   DecodeImage(task, *image, task.progress.Part(0, 0.7));
-  task.scratch.SaveList("runs", Concerning("start", [&] {
-                          return axis == kTimeAxis
-                                     ? DecodeTimePoints(task, *start, shape, settings)
-                                     : std::vector{DecodeSlices(task, *start, settings)};
-                        }));
+  const std::vector<Run> runs = Concerning("start", [&] {
+    return axis == kTimeAxis ? DecodeTimePoints(task, *start, shape, settings)
+                             : std::vector{DecodeSlices(task, *start, settings)};
+  });
+  task.scratch.SaveList("runs", runs);
+  CombineByGivenLabels(task, settings.window(), {&runs.back(), 1}, axis);
   return lane;
 }
 

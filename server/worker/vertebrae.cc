@@ -6,8 +6,10 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/ops/caption.h"
 #include "server/worker/inputs.h"
 #include "server/worker/kinds.h"
+#include "server/worker/legend.h"
 #include "server/worker/results.h"
 
 namespace tomoseg {
@@ -130,6 +132,11 @@ void Segment(Task& task, Engine& engine) {
 }
 
 void Encode(Task& task) {
+  Legend legend;
+  for (const v1::VertebraFacts& vertebra : task.report.vertebrae()) {
+    legend[vertebra.label()] = {vertebra.name(), LabelColour(vertebra.label())};
+  }
+  KeepLegend(task, std::move(legend));
   // Bone, and the tissue around it.
   constexpr GreyRange kBoneWindowHu = {-300, 1000};
   EncodeLabels(task, kBoneWindowHu);
