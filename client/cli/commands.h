@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "client/cli/session.h"
 #include "tomoseg/v1/spec.pb.h"
@@ -27,7 +28,12 @@ struct Arguments {
   std::filesystem::path report;
   /// A folder.
   std::filesystem::path time_points;
+  /// What an output that is a zip or a folder holds.
+  v1::Format slices = v1::FORMAT_TIFF_SLICES;
 };
+
+/// Adds to the spec what the named outputs and the boxes call for. Returns the files to send.
+std::vector<LocalInput> PrepareJob(Arguments& arguments);
 
 // Each throws a Refusal if the input or the usage is to blame.
 

@@ -11,18 +11,36 @@
 
 #include "base/error.h"
 #include "base/sha256.h"
+#include "client/cli/slice_folder.h"
 
 namespace tomoseg {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// The first that fits counts.
 constexpr auto kFormats = std::to_array<std::pair<std::string_view, v1::Format>>({
     {".nii.gz", v1::FORMAT_NIFTI_GZ},
     {".nii", v1::FORMAT_NIFTI},
+    {".seg.nrrd", v1::FORMAT_SLICER_SEGMENTATION},
     {".nrrd", v1::FORMAT_NRRD},
     {".mha", v1::FORMAT_META_IMAGE},
     {".dcm", v1::FORMAT_DICOM},
+    {".ome.tif", v1::FORMAT_OME_TIFF},
+    {".ome.tiff", v1::FORMAT_OME_TIFF},
+    {".ome.btf", v1::FORMAT_OME_TIFF},
+    {".tif", v1::FORMAT_TIFF},
+    {".tiff", v1::FORMAT_TIFF},
+    {".btf", v1::FORMAT_BIG_TIFF},
+    {".zip", v1::FORMAT_TIFF_SLICES},
+    {".zip", v1::FORMAT_PNG_SLICES},
+    {".am", v1::FORMAT_AMIRA},
+    {".mrc", v1::FORMAT_MRC},
+    {".map", v1::FORMAT_MRC},
+    {".rec", v1::FORMAT_MRC},
+    {".h5", v1::FORMAT_HDF5},
+    {".hdf5", v1::FORMAT_HDF5},
+    {".raw", v1::FORMAT_RAW},
 });
 
 [[noreturn]] void Refuse(const fs::path& path, const std::string& cause) {
@@ -71,6 +89,11 @@ std::vector<LocalInput> FilesIn(const std::string& role, const fs::path& folder)
   Refuse(folder, error.code().message());
 }
 
+/// Where an output is put together.
+fs::path FolderFor(const fs::path& output) {
+  return fs::is_directory(output) ? output : output.parent_path();
+}
+
 }  // namespace
 
 std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
@@ -84,11 +107,14 @@ std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
   return files;
 }
 
-v1::Format FormatOf(const fs::path& path) {
+v1::Format FormatOf(const fs::path& path, v1::Format slices) {
+  if (NamesFolder(path) || EndsIn(path, ".zip")) return slices;
   for (const auto& [ending, format] : kFormats) {
     if (EndsIn(path, ending)) return format;
   }
-  Refuse(path, "the ending chooses the format: use .nii.gz, .nii, .nrrd, .mha or .dcm");
+  Refuse(path,
+         "the ending chooses the format: use .nii.gz, .nii, .nrrd, .seg.nrrd, .mha, .tif, "
+         ".ome.tif, .btf, .am, .mrc, .h5, .raw, .dcm, .zip, or / for a folder of slices");
 }
 
 std::string_view EndingOf(v1::Format format) {
@@ -105,6 +131,11 @@ void MakeFolder(const fs::path& folder) {
   if (access(folder.c_str(), W_OK) != 0) Refuse(folder, std::strerror(errno));
 }
 
+fs::path Resolved(const fs::path& path) {
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path));
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
 bool IsInput(const fs::path& path, std::span<const LocalInput> inputs) {
   const auto is_it = [&](const LocalInput& input) { return fs::equivalent(input.path, path); };
   return fs::exists(path) && std::ranges::any_of(inputs, is_it);
@@ -113,31 +144,47 @@ bool IsInput(const fs::path& path, std::span<const LocalInput> inputs) {
 void CheckOutputs(std::span<const fs::path> outputs, std::span<const LocalInput> inputs) {
   std::vector<fs::path> seen;
   for (const fs::path& output : outputs) {
-    const fs::path path = fs::weakly_canonical(fs::absolute(output));
-    if (fs::exists(path) && !fs::is_regular_file(path)) Refuse(output, "it is not a file");
+    const fs::path path = Resolved(output);
+    const bool is_folder = NamesFolder(output);
+    if (fs::exists(path) && !(is_folder ? fs::is_directory(path) : fs::is_regular_file(path))) {
+      Refuse(output, is_folder ? "it is not a folder" : "it is not a file");
+    }
     if (!fs::is_directory(path.parent_path())) Refuse(output, "its folder does not exist");
-    if (access(path.parent_path().c_str(), W_OK) != 0) Refuse(output, std::strerror(errno));
+    if (access(FolderFor(path).c_str(), W_OK) != 0) Refuse(output, std::strerror(errno));
     if (std::ranges::count(seen, path) > 0) Refuse(output, "it is named for two outputs");
     seen.push_back(path);
     if (IsInput(path, inputs)) Refuse(output, "it is an input, which would be lost");
+    const auto lies_in_it = [&](const LocalInput& input) {
+      return Resolved(input.path).parent_path() == path;
+    };
+    if (is_folder && std::ranges::any_of(inputs, lies_in_it)) {
+      Refuse(output, "it holds an input: write the slices to a folder of their own");
+    }
   }
 }
 
-PendingFile::PendingFile(const fs::path& path)
-    : path_(fs::weakly_canonical(fs::absolute(path))),
-      temporary_(path_.parent_path() / (".tomoseg-" + RandomId())),
-      file_(File::Create(temporary_)) {}
+TemporaryPath::TemporaryPath(const fs::path& folder) : path_(folder / (".tomoseg-" + RandomId())) {}
 
-PendingFile::~PendingFile() {
+TemporaryPath::~TemporaryPath() {
   std::error_code absent;
-  fs::remove(temporary_, absent);
+  fs::remove_all(path_, absent);
 }
 
+PendingFile::PendingFile(const fs::path& path)
+    : is_folder_(NamesFolder(path)),
+      path_(Resolved(path)),
+      temporary_(FolderFor(path_)),
+      file_(File::Create(*temporary_)) {}
+
 void PendingFile::Commit() {
+  if (is_folder_) {
+    MakeFolder(path_);
+    return UnpackSlices(*temporary_, path_);
+  }
   // A result that replaces a private file stays private.
-  if (fs::exists(path_)) fs::permissions(temporary_, fs::status(path_).permissions());
+  if (fs::exists(path_)) fs::permissions(*temporary_, fs::status(path_).permissions());
   file_.Sync();
-  fs::rename(temporary_, path_);
+  fs::rename(*temporary_, path_);
 }
 
 }  // namespace tomoseg

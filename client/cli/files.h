@@ -16,13 +16,20 @@ namespace tomoseg {
 /// a folder and below it.
 std::vector<LocalInput> FilesOf(const std::string& role, const std::filesystem::path& path);
 
-/// The format that the ending of `path` chooses.
-v1::Format FormatOf(const std::filesystem::path& path);
+/// Whether an output is to be a folder of slices, which a slash at its end says.
+inline bool NamesFolder(const std::filesystem::path& output) {
+  return output.native().ends_with('/');
+}
+/// The format that the ending of `path` chooses; `slices` for a zip or a folder.
+v1::Format FormatOf(const std::filesystem::path& path, v1::Format slices);
 /// The ending of a volume that a job writes in `format`.
 std::string_view EndingOf(v1::Format format);
 
 /// Creates a folder for outputs, unless it is there.
 void MakeFolder(const std::filesystem::path& folder);
+
+/// Absolute, with no links and no slash at its end, so that paths can be compared.
+std::filesystem::path Resolved(const std::filesystem::path& path);
 
 bool IsInput(const std::filesystem::path& path, std::span<const LocalInput> inputs);
 
@@ -30,19 +37,32 @@ bool IsInput(const std::filesystem::path& path, std::span<const LocalInput> inpu
 void CheckOutputs(std::span<const std::filesystem::path> outputs,
                   std::span<const LocalInput> inputs);
 
-/// A file that appears under its name only when it is committed, and then whole.
+/// A hidden name in a folder. What is made under it is removed again, unless it is renamed.
+class TemporaryPath {
+ public:
+  explicit TemporaryPath(const std::filesystem::path& folder);
+  TemporaryPath(const TemporaryPath&) = delete;
+  ~TemporaryPath();
+
+  const std::filesystem::path& operator*() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// A file that appears under its name only when it is committed, and then whole. If `path` names a
+/// folder, the file is a zip of slices, which is then unpacked there.
 class PendingFile {
  public:
   explicit PendingFile(const std::filesystem::path& path);
-  PendingFile(const PendingFile&) = delete;
-  ~PendingFile();
 
   const File& file() const { return file_; }
   void Commit();
 
  private:
+  bool is_folder_;
   std::filesystem::path path_;
-  std::filesystem::path temporary_;
+  TemporaryPath temporary_;
   File file_;
 };
 

@@ -31,7 +31,8 @@ void AddInput(CLI::App& command, Arguments& arguments, const std::string& name,
 
 void AddImage(CLI::App& command, Arguments& arguments, const std::string& name) {
   AddInput(command, arguments, name, "image",
-           "NIfTI, NRRD, MetaImage, or DICOM as a file, folder or zip");
+           "A volume file, or a folder or zip of DICOM, TIFF or PNG slices");
+  AddReading(command, arguments, "image");
   const auto choice = [&arguments] { return arguments.spec.mutable_dicom(); };
   command
       .add_option_function<std::string>(
@@ -45,19 +46,20 @@ void AddImage(CLI::App& command, Arguments& arguments, const std::string& name) 
       "--fill-gaps", [=] { choice()->set_fill_gaps(true); }, "Interpolate missing DICOM slices");
 }
 
-void AddSegments(CLI::App& command, Arguments& arguments) {
-  const auto add = [&arguments](const std::string& number) {
-    arguments.spec.mutable_dicom()->add_segments(Decimal("--segments", number, 1));
-  };
-  AddList(command, "--segments", add, "Read only these segments of a DICOM SEG")
-      ->type_name("NUMBERS");
+void AddSliceFormat(CLI::App& command, Arguments& arguments) {
+  AddChoice<v1::Format>(
+      command, "--slices", {{"tiff", v1::FORMAT_TIFF_SLICES}, {"png", v1::FORMAT_PNG_SLICES}},
+      [&arguments](auto format) { arguments.slices = format; },
+      "What OUT holds if it is a .zip or a FOLDER/ [tiff]");
 }
 
 void AddOutputs(CLI::App& command, Arguments& arguments) {
   command
-      .add_option("-o,--output", arguments.output,
-                  "The labels: .nii.gz, .nii, .nrrd, .mha or .dcm (a SEG)")
+      .add_option(
+          "-o,--output", arguments.output,
+          "The labels, in the format of the ending: .nii.gz, .tif, .am, .seg.nrrd, .dcm, ...")
       ->type_name("OUT");
+  AddSliceFormat(command, arguments);
   command.add_option("--preview", arguments.preview, "Three views with the labels in colour")
       ->type_name("FILE.png");
 }
@@ -82,6 +84,47 @@ void AddTimePoints(CLI::App& command, Arguments& arguments) {
       .add_option("--time-points", arguments.time_points,
                   "Also save each time point of a 4D result here, as soon as it is finished")
       ->type_name("FOLDER");
+}
+
+void AddJobOptions(CLI::App& app, Arguments& arguments) {
+  v1::JobSpec& spec = arguments.spec;
+  AddChoice<v1::Device>(
+      app, "--device",
+      {{"auto", v1::DEVICE_AUTO}, {"cpu", v1::DEVICE_CPU}, {"cuda", v1::DEVICE_CUDA}},
+      [&spec](auto device) { spec.set_device(device); }, "cuda never falls back to the CPU");
+  app.add_option_function<int>(
+      "--priority", [&spec](int priority) { spec.set_priority(priority); },
+      "Higher runs first [0]");
+  app.add_option("--report", arguments.report, "What was done and assumed, and each label's volume")
+      ->type_name("FILE.json");
+}
+
+void AddVertebrae(CLI::App& app, Arguments& arguments, const std::function<void()>& run) {
+  using Spec = v1::VertebraeSpec;
+  CLI::App& command = *app.add_subcommand("vertebrae", "Segment each vertebra in a CT");
+  const auto spec = [&arguments] { return arguments.spec.mutable_vertebrae(); };
+  AddImage(command, arguments, "CT");
+  AddOutputs(command, arguments);
+  AddSpineObjects(command, arguments);
+  AddChoice<Spec::Method>(
+      command, "--method", {{"auto", Spec::METHOD_AUTO}, {"carving", Spec::METHOD_CARVING}},
+      [=](auto method) { spec()->set_method(method); }, "");
+  command.add_option("--boxes", arguments.boxes, "Where to carve, in patient millimetres")
+      ->type_name("FILE.json");
+  command
+      .add_option_function<std::string>(
+          "--top-level", [=](const std::string& level) { spec()->set_top_level(level); },
+          "The highest vertebra that the scan shows nearly whole, such as T1")
+      ->type_name("LEVEL");
+  command
+      .add_option_function<std::string>(
+          "--bottom-level", [=](const std::string& level) { spec()->set_bottom_level(level); },
+          "The lowest, such as L5. Give both if the scan ends within a vertebra")
+      ->type_name("LEVEL");
+  command.callback([=] {
+    spec();
+    run();
+  });
 }
 
 }  // namespace tomoseg

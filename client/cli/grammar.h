@@ -37,16 +37,27 @@ CLI::Option* AddList(CLI::App& command, const std::string& name,
 
 void AddInput(CLI::App& command, Arguments& arguments, const std::string& name,
               const std::string& role, const std::string& help);
-/// The image, and the options that choose a volume if it is DICOM.
+/// The image, and the options that choose a volume in it.
 void AddImage(CLI::App& command, Arguments& arguments, const std::string& name);
-void AddSegments(CLI::App& command, Arguments& arguments);
+/// That of the input `role`, which is added if the spec has none.
+v1::Reading& ReadingOf(v1::JobSpec& spec, const std::string& role);
+/// Options for raw files, channels and datasets. Those of labels begin with `--labels-`.
+void AddReading(CLI::App& command, Arguments& arguments, const std::string& role);
+void AddSegments(CLI::App& command, Arguments& arguments, const std::string& role);
 
+void AddSliceFormat(CLI::App& command, Arguments& arguments);
 void AddOutputs(CLI::App& command, Arguments& arguments);
 void AddSpineObjects(CLI::App& command, Arguments& arguments);
 void AddUncertainty(CLI::App& command, Arguments& arguments);
 void AddTimePoints(CLI::App& command, Arguments& arguments);
 
-/// `seeded`, `correct`, `refine` and `track`: the commands that start from the user's labels.
-void AddLabelCommands(CLI::App& app, Arguments& arguments);
+/// `--device`, `--priority` and `--report`.
+void AddJobOptions(CLI::App& app, Arguments& arguments);
+
+// The commands that segment. Each leaves its kind of job in the spec, and then calls `run`.
+
+/// `seeded`, `correct`, `refine` and `track`, which start from the user's labels.
+void AddLabelCommands(CLI::App& app, Arguments& arguments, const std::function<void()>& run);
+void AddVertebrae(CLI::App& app, Arguments& arguments, const std::function<void()>& run);
 
 }  // namespace tomoseg

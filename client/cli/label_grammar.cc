@@ -10,6 +10,7 @@ namespace {
 /// Gives a part of the spec, and so chooses the job's kind, only when an option needs it.
 template <typename Message>
 using Lazy = std::function<Message*()>;
+using Run = std::function<void()>;
 
 v1::Axis AxisNamed(const std::string& name) {
   const size_t axis = name.size() == 1 ? std::string_view("xyzt").find(name[0]) : std::string::npos;
@@ -124,24 +125,31 @@ void AddSettings(CLI::App& command, const Lazy<Spec>& spec) {
   AddLabelOptions(command, [=] { return spec()->mutable_label_options(); });
 }
 
+/// The labels that a command starts from.
+void AddLabels(CLI::App& command, Arguments& arguments, const std::string& name,
+               const std::string& role, const std::string& help) {
+  AddInput(command, arguments, name, role, help);
+  AddReading(command, arguments, role);
+  AddSegments(command, arguments, role);
+}
+
 template <typename Spec>
-void AddRun(CLI::App& command, Arguments& arguments, const Lazy<Spec>& spec) {
-  AddSegments(command, arguments);
+void AddRun(CLI::App& command, Arguments& arguments, const Lazy<Spec>& spec, const Run& run) {
   AddOutputs(command, arguments);
   AddTimePoints(command, arguments);
-  command.callback([=, &arguments] {
+  command.callback([=] {
     spec();
-    RunJob(arguments);
+    run();
   });
 }
 
-void AddSeeded(CLI::App& app, Arguments& arguments) {
+void AddSeeded(CLI::App& app, Arguments& arguments, const Run& run) {
   using Spec = v1::SeededSpec;
   CLI::App& command = *app.add_subcommand("seeded", "Segment from labelled slices or scribbles");
   const Lazy<Spec> spec = [&arguments] { return arguments.spec.mutable_seeded(); };
   AddImage(command, arguments, "IMAGE");
-  AddInput(command, arguments, "SEEDS", "seeds", "Labels from 0 to 65,535");
-  AddRun(command, arguments, spec);
+  AddLabels(command, arguments, "SEEDS", "seeds", "Labels from 0 to 65,535");
+  AddRun(command, arguments, spec, run);
   AddUncertainty(command, arguments);
   AddChoice<Spec::Method>(
       command, "--method", {{"auto", Spec::METHOD_AUTO}, {"walks", Spec::METHOD_WALKS}},
@@ -158,7 +166,7 @@ void AddSeeded(CLI::App& app, Arguments& arguments) {
   AddSettings(command, spec);
 }
 
-void AddCorrect(CLI::App& app, Arguments& arguments) {
+void AddCorrect(CLI::App& app, Arguments& arguments, const Run& run) {
   CLI::App& command = *app.add_subcommand("correct", "Redo a seeded job with edited seeds");
   const Lazy<v1::CorrectSpec> spec = [&arguments] { return arguments.spec.mutable_correct(); };
   command
@@ -167,28 +175,28 @@ void AddCorrect(CLI::App& app, Arguments& arguments) {
           "The job whose image and settings are taken")
       ->required()
       ->type_name("");
-  AddInput(command, arguments, "SEEDS", "seeds", "The whole seed file, edited");
-  AddRun(command, arguments, spec);
+  AddLabels(command, arguments, "SEEDS", "seeds", "The whole seed file, edited");
+  AddRun(command, arguments, spec, run);
   AddUncertainty(command, arguments);
   AddSeedOptions(command, spec);
 }
 
-void AddRefine(CLI::App& app, Arguments& arguments) {
+void AddRefine(CLI::App& app, Arguments& arguments, const Run& run) {
   CLI::App& command = *app.add_subcommand("refine", "Fit the borders of labels to the image");
   const Lazy<v1::RefineSpec> spec = [&arguments] { return arguments.spec.mutable_refine(); };
   AddImage(command, arguments, "IMAGE");
-  AddInput(command, arguments, "LABELS", "labels", "A whole segmentation; 0 is background");
-  AddRun(command, arguments, spec);
+  AddLabels(command, arguments, "LABELS", "labels", "A whole segmentation; 0 is background");
+  AddRun(command, arguments, spec, run);
   AddSettings(command, spec);
 }
 
-void AddTrack(CLI::App& app, Arguments& arguments) {
+void AddTrack(CLI::App& app, Arguments& arguments, const Run& run) {
   using Spec = v1::TrackSpec;
   CLI::App& command = *app.add_subcommand("track", "Follow labels through time or slice by slice");
   const Lazy<Spec> spec = [&arguments] { return arguments.spec.mutable_track(); };
   AddImage(command, arguments, "IMAGE");
-  AddInput(command, arguments, "START", "start", "The labels of one step, or an edited result");
-  AddRun(command, arguments, spec);
+  AddLabels(command, arguments, "START", "start", "The labels of one step, or an edited result");
+  AddRun(command, arguments, spec, run);
   AddNumber(
       command, "--from", 0, [=](uint32_t step) { spec()->set_start(step); },
       "The labelled time point or slice, counting from 0")
@@ -212,11 +220,11 @@ void AddTrack(CLI::App& app, Arguments& arguments) {
 
 }  // namespace
 
-void AddLabelCommands(CLI::App& app, Arguments& arguments) {
-  AddSeeded(app, arguments);
-  AddCorrect(app, arguments);
-  AddRefine(app, arguments);
-  AddTrack(app, arguments);
+void AddLabelCommands(CLI::App& app, Arguments& arguments, const Run& run) {
+  AddSeeded(app, arguments, run);
+  AddCorrect(app, arguments, run);
+  AddRefine(app, arguments, run);
+  AddTrack(app, arguments, run);
 }
 
 }  // namespace tomoseg

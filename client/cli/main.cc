@@ -1,11 +1,11 @@
 // The grammar of the command line, and its exit codes.
 
-#include <algorithm>
 #include <cstdio>
 
 #include "base/error.h"
 #include "client/cli/commands.h"
 #include "client/cli/grammar.h"
+#include "client/cli/summary.h"
 
 namespace tomoseg {
 namespace {
@@ -13,64 +13,32 @@ namespace {
 constexpr int kExitRefused = 2;
 
 void AddCommonOptions(CLI::App& app, Arguments& arguments) {
-  v1::JobSpec& spec = arguments.spec;
   app.add_option("--server", arguments.server, "HOST:PORT or unix:PATH [a private server]")
       ->envname("TOMOSEG_SERVER");
-  AddChoice<v1::Device>(
-      app, "--device",
-      {{"auto", v1::DEVICE_AUTO}, {"cpu", v1::DEVICE_CPU}, {"cuda", v1::DEVICE_CUDA}},
-      [&spec](auto device) { spec.set_device(device); }, "cuda never falls back to the CPU");
-  app.add_option_function<int>(
-      "--priority", [&spec](int priority) { spec.set_priority(priority); },
-      "Higher runs first [0]");
-  app.add_option("--report", arguments.report, "What was done and assumed, and each label's volume")
-      ->type_name("FILE.json");
+  AddJobOptions(app, arguments);
   app.add_flag("--detach", arguments.detach, "Print the job's id and do not wait; needs --server");
-}
-
-void AddVertebrae(CLI::App& app, Arguments& arguments) {
-  using Spec = v1::VertebraeSpec;
-  CLI::App& command = *app.add_subcommand("vertebrae", "Segment each vertebra in a CT");
-  const auto spec = [&arguments] { return arguments.spec.mutable_vertebrae(); };
-  AddImage(command, arguments, "CT");
-  AddOutputs(command, arguments);
-  AddSpineObjects(command, arguments);
-  AddChoice<Spec::Method>(
-      command, "--method", {{"auto", Spec::METHOD_AUTO}, {"carving", Spec::METHOD_CARVING}},
-      [=](auto method) { spec()->set_method(method); }, "");
-  command.add_option("--boxes", arguments.boxes, "Where to carve, in patient millimetres")
-      ->type_name("FILE.json");
-  command
-      .add_option_function<std::string>(
-          "--top-level", [=](const std::string& level) { spec()->set_top_level(level); },
-          "The highest vertebra that the scan shows nearly whole, such as T1")
-      ->type_name("LEVEL");
-  command
-      .add_option_function<std::string>(
-          "--bottom-level", [=](const std::string& level) { spec()->set_bottom_level(level); },
-          "The lowest, such as L5. Give both if the scan ends within a vertebra")
-      ->type_name("LEVEL");
-  command.callback([=, &arguments] {
-    spec();
-    RunJob(arguments);
-  });
 }
 
 void AddFileCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& inspect = *app.add_subcommand("inspect", "Say what a file, folder or zip holds");
   AddInput(inspect, arguments, "FILE", "image", "");
+  AddReading(inspect, arguments, "image");
+  AddSegments(inspect, arguments, "image");
   inspect.callback([&] { Inspect(arguments); });
 
   CLI::App& convert = *app.add_subcommand("convert", "Write a volume in another format");
   AddImage(convert, arguments, "IN");
-  convert.add_option("OUT", arguments.output, ".nii.gz, .nii, .nrrd, .mha or .dcm (a SEG)")
-      ->required();
-  AddSegments(convert, arguments);
+  convert.add_option("OUT", arguments.output, "Its ending chooses the format")->required();
+  AddSliceFormat(convert, arguments);
+  AddSegments(convert, arguments, "image");
+  convert.add_flag_callback(
+      "--as-labels", [&] { ReadingOf(arguments.spec, "image").add_legend(); },
+      "IN holds labels, though it names none: write a label field");
   convert
       .add_option_function<std::string>(
           "--reference", [&](const std::string& path) { arguments.inputs["reference"] = path; },
-          "The DICOM series that IN is labels of; a SEG as OUT needs it")
-      ->type_name("SERIES");
+          "The image that IN is labels of, whose grid OUT gets; a SEG as OUT needs it")
+      ->type_name("IMAGE");
   convert.callback([&] {
     arguments.spec.mutable_convert();
     RunJob(arguments);
@@ -127,8 +95,8 @@ void Run(int argc, char** argv) {
   app.require_subcommand(1)->fallthrough();
   app.footer("See `tomoseg --help` for the options that all commands share.");
   AddCommonOptions(app, arguments);
-  AddLabelCommands(app, arguments);
-  AddVertebrae(app, arguments);
+  AddLabelCommands(app, arguments, [&] { RunJob(arguments); });
+  AddVertebrae(app, arguments, [&] { RunJob(arguments); });
   AddFileCommands(app, arguments);
   AddJobCommands(app, arguments);
   app.footer("Exit codes: 0 done, 2 the input or usage was refused, 1 anything else.");
@@ -146,8 +114,6 @@ int main(int argc, char** argv) try {
   tomoseg::Run(argc, argv);
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {
-  std::string line = error.what();
-  std::ranges::replace(line, '\n', ' ');
-  std::fprintf(stderr, "tomoseg: %s\n", line.c_str());
+  std::fprintf(stderr, "tomoseg: %s\n", tomoseg::Printable(error.what()).c_str());
   return tomoseg::ExitCodeFor(error);
 }

@@ -9,17 +9,12 @@
 namespace tomoseg {
 namespace {
 
-/// Text from a file must not steer the terminal.
-std::string Printable(std::string text) {
-  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return text;
-}
-
 std::string Describe(const v1::VolumeFacts& volume) {
   std::string text = fmt::format("{:.0f} voxels", fmt::join(volume.size(), "x"));
   if (!volume.spacing_mm().empty()) {
     text += fmt::format(" of {:.4g} mm", fmt::join(volume.spacing_mm(), " x "));
   }
+  if (volume.has_channels()) text += fmt::format(", {} channels", volume.channels());
   return volume.voxel_type().empty() ? text : text + ", " + volume.voxel_type();
 }
 
@@ -34,13 +29,16 @@ void PrintCorrection(const v1::CorrectionFacts& facts) {
 void PrintEstimates(const v1::Report& report) {
   constexpr size_t kMostShown = 8;
   if (!report.has_estimated_dice()) return;
-  std::multimap<double, uint32_t> labels;
+  std::multimap<double, std::string> labels;
   for (const v1::LabelFacts& label : report.labels()) {
-    if (label.has_estimated_dice()) labels.emplace(label.estimated_dice(), label.label());
+    if (!label.has_estimated_dice()) continue;
+    labels.emplace(label.estimated_dice(), label.has_name()
+                                               ? Printable(label.name())
+                                               : fmt::format("label {}", label.label()));
   }
   std::vector<std::string> lowest;
   for (const auto& [dice, label] : labels) {
-    if (lowest.size() < kMostShown) lowest.push_back(fmt::format("label {} {:.2f}", label, dice));
+    if (lowest.size() < kMostShown) lowest.push_back(fmt::format("{} {:.2f}", label, dice));
   }
   fmt::print(stderr, "estimated Dice: {:.2f} ({}{})\n", report.estimated_dice(),
              labels.size() > kMostShown ? "the lowest: " : "", fmt::join(lowest, ", "));
@@ -57,12 +55,21 @@ void PrintSuggestions(const v1::Report& report) {
 
 }  // namespace
 
+std::string Printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return text;
+}
+
 void PrintContents(const v1::Report& report, std::span<const LocalInput> files) {
   if (report.has_image()) {
     fmt::print("{}{}\n", Describe(report.image()),
                report.image().spacing_mm().empty() ? ", spacing unknown" : "");
   } else if (report.series().empty()) {
     fmt::print("no CT or MR series\n");
+  }
+  for (const v1::LabelStyle& style : report.legend()) {
+    fmt::print("  label {}: {}{}\n", style.label(), Printable(style.name()),
+               style.colour().empty() ? "" : " (" + style.colour() + ")");
   }
   for (const v1::SeriesFacts& series : report.series()) {
     fmt::print(
@@ -91,8 +98,13 @@ void PrintSummary(const v1::Job& job) {
     if (!vertebra.doubtful()) continue;
     fmt::print(stderr, "check {}: {}\n", vertebra.name(), fmt::join(vertebra.doubts(), "; "));
   }
-  for (const std::string& note : report.notes()) fmt::print(stderr, "note: {}\n", note);
-  for (const std::string& warning : report.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& note : report.notes()) fmt::print(stderr, "note: {}\n", Printable(note));
+  for (const std::string& warning : report.warnings())
+    fmt::print(stderr, "warning: {}\n", Printable(warning));
+  for (const auto& [role, array] :
+       std::map<std::string, v1::VolumeFacts>(report.arrays().begin(), report.arrays().end())) {
+    fmt::print(stderr, "raw {}: {}\n", role, Describe(array));
+  }
   PrintCorrection(report.correction());
   PrintEstimates(report);
   PrintSuggestions(report);

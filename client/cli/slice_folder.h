@@ -1,0 +1,16 @@
+#pragma once
+
+// A result as a folder with a file for each slice.
+
+#include <filesystem>
+#include <vector>
+
+namespace tomoseg {
+
+/// The files in `folder` that are named as a result's slices are, such as slice_0007.tif; sorted.
+std::vector<std::filesystem::path> SlicesIn(const std::filesystem::path& folder);
+
+/// Replaces the slices in `folder` with those in `zip`, once all are unpacked. Other files stay.
+void UnpackSlices(const std::filesystem::path& zip, const std::filesystem::path& folder);
+
+}  // namespace tomoseg
