@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "engine/core/own_frame.h"
 
 namespace tomoseg {
 namespace {
@@ -37,10 +38,11 @@ bool FillsImage(const Affine& to_image, const Shape& file, const Shape& image) {
   return true;
 }
 
-/// A box with no orientation, as Amira's, places a crop of another such box: one that has the same
-/// voxels and starts at a later one.
+/// Even where an orientation is missing, an origin places a crop: a file that has the image's
+/// voxels and starts at a later one. An origin of 0 may only have been forgotten.
 bool IsCrop(const Affine& to_image, const Geometry& file, const Geometry& image) {
-  if (file.known != Geometry::Known::kSpacing || image.known != file.known) return false;
+  if (std::min(file.known, image.known) == Geometry::Known::kNothing) return false;
+  if (file.to_patient.origin == Vec3{}) return false;
   const Vec3 corner = ToVec3(NearestVoxel(to_image.origin));
   const auto is_same = [](Vec3 a, Vec3 b) { return Norm(a - b) < 1e-3; };
   return corner != Vec3{} && Norm(to_image.origin - corner) < 0.1 &&
@@ -88,7 +90,9 @@ std::optional<Affine> MapToImage(const VolumeInfo& file, const VolumeInfo& image
   const bool has_geometry =
       both_placed && (!IsPlaceholder(from, to) || FillsImage(physical, file.shape, image.shape) ||
                       (!same_size && IsPlaceholder(to, to)));
-  if (has_geometry || (!same_size && IsCrop(physical, from, to))) {
+  const bool share_frame = HasOwnFrame(from) && HasOwnFrame(to) &&
+                           (!same_size || FillsImage(physical, file.shape, image.shape));
+  if (has_geometry || share_frame || (!same_size && IsCrop(physical, from, to))) {
     notes.push_back(
         fmt::format("the {} lie on another grid and were placed by physical position", noun));
     return physical;

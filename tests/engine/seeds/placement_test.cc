@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "engine/core/own_frame.h"
 #include "tests/support/refusal.h"
 #include "tests/support/scans.h"
 
@@ -58,6 +59,30 @@ TEST(PlacementTest, FlippedSeedsOfTheSameSizeGoByPosition) {
   auto seeds = SeedFile(kImage.shape, {Affine::Scaling({-1, 1, 1}).steps, {11, 0, 0}});
   seeds[{1, 2, 3, 0}] = 1;
   EXPECT_THAT(Place(seeds), AreAt(1, Point{10, 2, 3, 0}));
+}
+
+TEST(PlacementTest, AFrameOfAFilesOwnCountsOnlyBesideAnother) {
+  VolumeInfo image{{{6, 6, 6, 1}}, {{Affine::Scaling({2, 2, 2}).steps, {-4, -4, -4}}}};
+  auto seeds = Volume<float>::Zeros(image.shape, image.geometry);
+  std::swap(seeds.geometry.to_patient.steps[0], seeds.geometry.to_patient.steps[1]);
+  SetOwnFrame(seeds.geometry);
+  seeds[{1, 2, 3, 0}] = 1;
+  EXPECT_THAT(Place(seeds, image), AreAt(1, Point{1, 2, 3, 0}));
+  SetOwnFrame(image.geometry);
+  EXPECT_THAT(Place(seeds, image), AreAt(1, Point{2, 1, 3, 0}));
+}
+
+TEST(PlacementTest, ACropWithNoOrientationNeedsAnOriginOnAVoxel) {
+  const VolumeInfo image{{{9, 9, 9, 1}}, {{Affine::Scaling({2, 2, 2}).steps, {-4, -4, -4}}}};
+  auto seeds =
+      Volume<float>::Zeros({{2, 2, 2, 1}}, {image.geometry.to_patient, Geometry::Known::kSpacing});
+  seeds[{1, 1, 1, 0}] = 1;
+  seeds.geometry.to_patient.origin = {-2, 0, 2};
+  EXPECT_THAT(Place(seeds, image), AreAt(1, Point{2, 3, 4, 0}));
+  for (const Vec3 origin : {Vec3{}, Vec3{-1, 0, 2}}) {
+    seeds.geometry.to_patient.origin = origin;
+    EXPECT_THAT([&] { Place(seeds, image); }, IsRefused("no geometry"));
+  }
 }
 
 TEST(PlacementTest, CoarseSeedsLeaveNoHolesAndFineOnesAreNotLost) {
