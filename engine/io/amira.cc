@@ -214,7 +214,7 @@ class LabelFieldWriter final : public LabelBodyWriter {
   std::vector<std::byte> runs_;
 };
 
-/// Readers expect a line end after the data.
+/// Readers expect a line end after the data. ahds drops up to two, even if one is a voxel.
 class AmiraWriter final : public FormatWriter {
  public:
   AmiraWriter(const std::filesystem::path& path, const Content& content) : path_(path) {
@@ -230,7 +230,7 @@ class AmiraWriter final : public FormatWriter {
 
   void Finish() override {
     data_->Finish();
-    File(path_, O_WRONLY).Append(AsBytes("\n"));
+    File(path_, O_WRONLY).Append(AsBytes("\n\n"));
   }
 
  private:

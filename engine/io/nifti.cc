@@ -156,6 +156,8 @@ Header ReadHeader(const std::filesystem::path& path) {
   }
   header.info.type = is_colour ? VoxelType::kUint8 : TypeWithCode(kTypeCodes, image->datatype);
   header.info.geometry = GeometryOf(*image);
+  // Channels are the fifth axis even of a plain picture.
+  if (header.axes_within_channel > 0) header.info.geometry.declared_axes = header.info.shape.Rank();
   header.skip = std::max(image->iname_offset, kHeaderBytes);
   header.compressed = compression != Compression::kNone;
   header.big_endian = image->byteorder != nifti_short_order();

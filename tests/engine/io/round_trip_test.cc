@@ -116,8 +116,8 @@ TEST_P(RoundTripTest, AnOrientationSurvivesOrItsLossIsNoted) {
 
 TEST_P(RoundTripTest, ATruncatedFileIsRefused) {
   Save(GetParam(), RandomLabels<uint8_t>(1, {0, 1, 2}).View(), Legend{{1, {"bone"}}});
-  // The last byte of an Amira file is a line end that nothing needs.
-  for (int64_t size = std::filesystem::file_size(path_) - 2; size >= 0; size -= 1 + size / 50) {
+  // An Amira file ends in two line ends that nothing needs.
+  for (int64_t size = std::filesystem::file_size(path_) - 3; size >= 0; size -= 1 + size / 50) {
     std::filesystem::resize_file(path_, size);
     EXPECT_THROW(Load(path_), Refusal) << size << " bytes";
   }
