@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "engine/core/geometry.h"
-#include "engine/dicom/archive.h"
 #include "engine/dicom/codecs.h"
 #include "engine/dicom/dicom_file.h"
 #include "engine/dicom/skipped.h"
+#include "engine/io/archive.h"
 
 namespace tomoseg::dicom {
 

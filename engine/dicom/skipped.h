@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/dicom/archive.h"
+#include "engine/io/archive.h"
 
 namespace tomoseg {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/core/volume.h"
-#include "engine/dicom/archive.h"
+#include "engine/io/archive.h"
 
 namespace tomoseg {
 

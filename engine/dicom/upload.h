@@ -12,11 +12,11 @@
 
 #include "engine/core/progress.h"
 #include "engine/core/volume_source.h"
-#include "engine/dicom/archive.h"
 #include "engine/dicom/seg_volume.h"
 #include "engine/dicom/series.h"
 #include "engine/dicom/skipped.h"
 #include "engine/dicom/volume.h"
+#include "engine/io/archive.h"
 
 namespace tomoseg {
 

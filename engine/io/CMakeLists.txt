@@ -1,9 +1,13 @@
 find_package(ITK REQUIRED COMPONENTS ITKNIFTI ITKNrrdIO ITKMetaIO)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+# Debian's CMake package for libzip insists on its command-line tools.
+pkg_check_modules(LibZip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 pkg_check_modules(HDF5 REQUIRED IMPORTED_TARGET hdf5>=1.10.7)
 find_package(PNG REQUIRED)
+
+tomoseg_library(archive SOURCES archive.cc zip_writer.cc PUBLIC tomoseg_core
+                PRIVATE tomoseg_dicom_signature PkgConfig::LibZip)
 
 tomoseg_library(
   io
@@ -14,6 +18,7 @@ tomoseg_library(
           mrc_reader.cc mrc_writer.cc slicer.cc slicer_layers.cc
           meta_image.cc nifti.cc nrrd.cc png.cc raw.cc
   PUBLIC tomoseg_core
-  PRIVATE tomoseg_dicom_signature ${ITK_LIBRARIES} PkgConfig::HDF5 PkgConfig::ISAL
-          PkgConfig::ZIP PNG::PNG)
+  PRIVATE tomoseg_archive tomoseg_dicom_signature ${ITK_LIBRARIES} PkgConfig::HDF5 PkgConfig::ISAL
+          PkgConfig::LibZip PNG::PNG)
 target_include_directories(tomoseg_io SYSTEM PRIVATE ${ITK_INCLUDE_DIRS})
+add_subdirectory(stacks)

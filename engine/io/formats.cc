@@ -16,6 +16,7 @@ namespace {
 // clang-format off
 /// The first that recognises a file reads it. An MRC file 348 voxels wide starts as NIfTI does.
 constexpr std::array kReaders = {
+    &kStackReader,
     &kNrrdReader,
     &kAmiraReader,
     &kHdf5Reader,
@@ -29,6 +30,11 @@ const std::map<FileFormat, const Writer*> kWriters = {
     {FileFormat::kNiftiGz, &kNiftiGzWriter},
     {FileFormat::kNrrd, &kNrrdWriter},
     {FileFormat::kMetaImage, &kMetaImageWriter},
+    {FileFormat::kTiff, &kTiffWriter},
+    {FileFormat::kBigTiff, &kBigTiffWriter},
+    {FileFormat::kOmeTiff, &kOmeTiffWriter},
+    {FileFormat::kTiffSlices, &kTiffSlicesWriter},
+    {FileFormat::kPngSlices, &kPngSlicesWriter},
     {FileFormat::kAmira, &kAmiraWriter},
     {FileFormat::kSlicerSegmentation, &kSlicerWriter},
     {FileFormat::kMrc, &kMrcWriter},

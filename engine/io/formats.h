@@ -65,7 +65,7 @@ std::unique_ptr<FormatWriter> Create(const std::filesystem::path& path, const Co
 }
 
 extern const Reader kAmiraReader, kHdf5Reader, kMetaImageReader, kMrcReader, kNiftiReader,
-    kNrrdReader, kPngReader, kTiffReader, kZipReader;
+    kNrrdReader, kStackReader;
 extern const Writer kAmiraWriter, kBigTiffWriter, kHdf5Writer, kMetaImageWriter, kMrcWriter,
     kNiftiGzWriter, kNiftiWriter, kNrrdWriter, kOmeTiffWriter, kPngSlicesWriter, kRawWriter,
     kSlicerWriter, kTiffSlicesWriter, kTiffWriter;

@@ -4,10 +4,25 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "engine/dicom/signature.h"
+#include "engine/io/archive.h"
 #include "engine/io/formats.h"
+#include "engine/io/scratch_folder.h"
 
 namespace tomoseg {
 namespace {
+
+/// `files`, or the contents of the zip that is the only one. A zip among others is a stray file.
+std::vector<InputFile> Unzipped(std::span<const InputFile> files, const ReadOptions& options,
+                                const std::filesystem::path& folder) {
+  if (options.raw || files.size() != 1 ||
+      dicom::SignatureOf(files[0].path) != dicom::Signature::kZip) {
+    return {files.begin(), files.end()};
+  }
+  MakePrivateFolder(folder);
+  const std::vector<UnpackedFile> contents = Unpack(files, folder, {}, {});
+  return {contents.begin(), contents.end()};
+}
 
 std::unique_ptr<VolumeSource> OpenInFormat(std::span<const InputFile> files,
                                            const ReadOptions& options) {
@@ -96,9 +111,11 @@ bool HaveSameVoxels(VolumeSource& a, VolumeSource& b) {
 class OpenedVolume final : public VolumeSource {
  public:
   OpenedVolume(std::span<const InputFile> files, const ReadOptions& options)
-      : files_(files.begin(), files.end()),
+      : scratch_(options.scratch_folder.empty() ? std::filesystem::temp_directory_path()
+                                                : options.scratch_folder),
+        files_(Unzipped(files, options, scratch_.path())),
         options_(options),
-        source_(OpenInFormat(files, options)),
+        source_(OpenInFormat(files_, options)),
         info_(source_->info()) {
     if (options.channel >= source_->channels()) {
       throw Refusal(fmt::format("there is no channel {}: the file has {}, counting from 0",
@@ -147,6 +164,7 @@ class OpenedVolume final : public VolumeSource {
     return true;
   }
 
+  ScratchFolder scratch_;
   std::vector<InputFile> files_;
   ReadOptions options_;
   std::unique_ptr<VolumeSource> source_;

@@ -49,6 +49,8 @@ struct ReadOptions {
   /// For labels, the size of their image. A segmentation that says it was cropped from an image of
   /// this size is read at full size, so that it fits even an image with no geometry.
   std::optional<Shape> drawn_on;
+  /// Where a zip is unpacked for as long as it is read; the system's temporary folder if empty.
+  std::filesystem::path scratch_folder;
 };
 
 /// Whether `files` are for OpenVolume: some file is in one of its formats or is a zip of slices,

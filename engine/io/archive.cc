@@ -1,4 +1,4 @@
-#include "engine/dicom/archive.h"
+#include "engine/io/archive.h"
 
 #include <fmt/format.h>
 #include <zip.h>
