@@ -26,3 +26,4 @@ tomoseg_test(
 tomoseg_test(filters SOURCES ops/filters_test.cc LIBRARIES tomoseg_cpu_executor)
 tomoseg_test(ops SOURCES ops/preview_test.cc LIBRARIES tomoseg_ops)
 tomoseg_test(cleanup SOURCES cleanup/cleanup_test.cc LIBRARIES tomoseg_cleanup tomoseg_regions)
+add_subdirectory(io/fuzz)
