@@ -124,6 +124,10 @@ std::unique_ptr<VolumeSource> Open(std::span<const InputFile> files, const ReadO
   Header header = HeaderOf(preamble);
   const auto open = [&] { return OpenStored(header, OpenData(preamble, header, files), options); };
 
+  // A grey image may have inherited materials from the labels that masked it.
+  const VoxelType type = header.info.type;
+  if (preamble.first.name != "Labels" && type != LabelTypeFor(type)) return open();
+
   const Parameter& materials = preamble.parameters["Materials"];
   header.legend = amira::LegendOf(materials, amira::Numbering::kByPosition);
   // Ids that start at 1, as Amira's often do, leave nothing for the background: they are not

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <set>
 #include <utility>
@@ -16,6 +17,8 @@ namespace {
 // name with other characters as $XX, since readers differ on what they allow between quotes.
 constexpr std::string_view kNameKey = "TomosegName";
 constexpr std::string_view kFillerKey = "TomosegFiller";
+/// A name that Amira itself took for an identifier goes back as it came.
+const std::string kIdentifierExtra = "amira.identifier";
 
 bool IsLetter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool IsPlain(char c) { return IsLetter(c) || (c >= '0' && c <= '9') || c == '-'; }
@@ -49,6 +52,16 @@ std::string StemOf(std::string_view name) {
   return stem;
 }
 
+std::string IdentifierOf(Label label, const LabelStyle& style) {
+  if (style.name.empty()) return StemOf("") + std::to_string(label);
+  const auto original = style.extras.find(kIdentifierExtra);
+  const bool is_one_word = std::ranges::none_of(style.name, [](uint8_t c) {
+    return c <= ' ' || std::string_view(",{}\"#@").find(c) != std::string_view::npos;
+  });
+  const bool keep = original != style.extras.end() && original->second == style.name && is_one_word;
+  return keep ? style.name : StemOf(style.name);
+}
+
 std::string NameOf(const Parameter& material) {
   if (const Parameter& exact = material[kNameKey]; !exact.name.empty()) {
     const std::string name = Unescaped(exact.value);
@@ -71,7 +84,10 @@ Legend LegendOf(const Parameter& materials, Numbering numbering) {
     if (!material.is_block) continue;
     int64_t label = position++;
     if (numbering == Numbering::kById) label = ParseInteger(material["Id"].value).value_or(label);
-    const LabelStyle style{ToUtf8(NameOf(material)), ParseColour(material["Color"].value)};
+    LabelStyle style{ToUtf8(NameOf(material)), ParseColour(material["Color"].value)};
+    if (style.name == ToUtf8(material.name) && style.name != StemOf(style.name)) {
+      style.extras[kIdentifierExtra] = style.name;
+    }
     const bool is_filler = !material[kFillerKey].name.empty() && style.name.empty();
     if (std::in_range<Label>(label) && !is_filler) legend[label] = style;
   }
@@ -87,8 +103,7 @@ std::string MaterialsOf(const Legend& legend) {
     LabelStyle style = found != legend.end() ? found->second : LabelStyle();
     if (label == 0 && style.name.empty()) style.name = "Exterior";
 
-    std::string identifier = StemOf(style.name);
-    if (style.name.empty()) identifier += std::to_string(label);
+    std::string identifier = IdentifierOf(label, style);
     while (!taken.insert(identifier).second) identifier += fmt::format("_{}", label);
 
     std::vector<std::string> fields = {fmt::format("Id {}", label)};

@@ -124,6 +124,7 @@ void SetSpacing(const std::vector<double>& values, const LengthUnit& unit, std::
 void ReadSpacing(hid_t object, Array& array) {
   Geometry& geometry = array.info.geometry;
   if (const std::vector<double> spacing = NumbersOf(object, kSpacingKey); !spacing.empty()) {
+    if (spacing.size() < 3 && array.axes.find('z') != std::string::npos) return;
     // This attribute is z first however the array is ordered.
     return SetSpacing(spacing, *ParseLengthUnit("um"), spacing.size() == 2 ? "yx" : "zyx",
                       geometry);

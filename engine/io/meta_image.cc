@@ -40,8 +40,8 @@ Geometry GeometryOf(const MetaImage& image) {
   return geometry;
 }
 
-/// MetaIO reads lines and values into arrays of 255 to 500 bytes, and does not check all of them.
-constexpr size_t kMostLineBytes = 240;
+/// MetaIO reads lines into arrays of 500 bytes.
+constexpr size_t kMostValueBytes = 450;
 /// The legend is spread over fields with this name and a number. Each part stands between bars,
 /// since MetaIO trims values.
 constexpr std::string_view kLegendField = "TomosegLegend";
@@ -69,7 +69,7 @@ std::string KnownFields(const Fields& fields) {
         "Position", "Origin", "ElementSpacing", "ElementSize", "ElementNumberOfChannels",
         "ElementType"}) {
     const std::string_view value = ValueOf(fields, key);
-    if (value.size() > kMostLineBytes && ParseNumbers(value).empty()) return "";
+    if (value.size() > kMostValueBytes) return "";
     if (!value.empty()) text += fmt::format("{} = {}\n", key, value);
   }
   return text + "ElementDataFile = LOCAL\n";
@@ -85,7 +85,7 @@ Legend LegendOf(const Fields& fields) {
 }
 
 std::string LegendFields(const Legend& legend) {
-  constexpr size_t kPartBytes = kMostLineBytes - 40;
+  constexpr size_t kPartBytes = 200;  // Older readers take no more than 255.
   const std::string text = legend.empty() ? "" : EncodeLegend(legend);
   std::string fields;
   for (size_t at = 0; at < text.size(); at += kPartBytes) {

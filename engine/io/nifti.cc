@@ -51,7 +51,8 @@ bool Differ(const Affine& a, const Affine& b) {
   return difference > 2e-3;
 }
 
-Geometry GeometryOf(const nifti_image& image) {
+/// The library turns a spacing of 0 into 1, so `has_spacing` comes from the header itself.
+Geometry GeometryOf(const nifti_image& image, bool has_spacing) {
   Geometry geometry;
   geometry.declared_axes = std::min(image.ndim, kMaxAxes);
   const auto* unit = std::ranges::find(kUnitCodes, image.xyz_units);
@@ -77,7 +78,8 @@ Geometry GeometryOf(const nifti_image& image) {
     // A program that knows no spacing must still fill in a number.
     const bool is_filler =
         geometry.unit == Geometry::Unit::kUnstated && geometry.to_patient == Affine();
-    geometry.known = is_filler ? Geometry::Known::kNothing : Geometry::Known::kSpacing;
+    geometry.known =
+        is_filler || !has_spacing ? Geometry::Known::kNothing : Geometry::Known::kSpacing;
   }
   return geometry;
 }
@@ -155,7 +157,7 @@ Header ReadHeader(const std::filesystem::path& path) {
     header.stored_channels = image->nbyper;
   }
   header.info.type = is_colour ? VoxelType::kUint8 : TypeWithCode(kTypeCodes, image->datatype);
-  header.info.geometry = GeometryOf(*image);
+  header.info.geometry = GeometryOf(*image, stored.pixdim[1] != 0);
   // Channels are the fifth axis even of a plain picture.
   if (header.axes_within_channel > 0) header.info.geometry.declared_axes = header.info.shape.Rank();
   header.skip = std::max(image->iname_offset, kHeaderBytes);

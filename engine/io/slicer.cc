@@ -43,6 +43,7 @@ std::vector<SlicerSegment> SegmentsOf(const NrrdHeader& header) {
   std::vector<SlicerSegment> segments;
   std::set<std::pair<int64_t, std::optional<Label>>> places;
   for (const auto& [number, fields] : FieldsOfSegments(header.fields)) {
+    if (ValueOf(fields, "LabelValue") == "0") continue;  // Scripts sometimes name the background.
     SlicerSegment segment{.layer = fields.contains("LabelValue") ? 0 : number};
     for (const auto& [key, value] : fields) {
       if (key == "Name") {

@@ -114,6 +114,12 @@ TEST_F(AmiraTest, AMaterialRenamedInAmiraHasItsNewName) {
             (Names{{0, "Exterior"}, {1, "left rib"}, {2, "Skull"}}));
 }
 
+TEST_F(AmiraTest, AnIdentifierFromAmiraGoesBackAsItCame) {
+  const Legend legend = Load(Put(AsciiLabels("Exterior {} Hüfte.2 {}", "0 1 1"))).legend;
+  Save(FileFormat::kAmira, Volume<uint8_t>::Zeros({}).View(), legend);
+  EXPECT_THAT(std::string(MappedFile(path_).text()), HasSubstr(" Hüfte.2 {"));
+}
+
 TEST_F(AmiraTest, RefusalsNameTheCause) {
   const std::string start = "# AmiraMesh BINARY-LITTLE-ENDIAN 2.1\n";
   const std::string runs = start + "define Lattice 2 2 1\nLattice { byte L } @1(HxByteRLE,2)\n@1\n";
