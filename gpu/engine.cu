@@ -12,6 +12,11 @@ class CudaEngine final : public EngineOn<CudaExecutor> {
   explicit CudaEngine(int device) {
     CheckCuda(cudaSetDevice(device));
     CheckCuda(cudaGetDeviceProperties(&properties_, device));
+    // Enough for the arrays of a step of tracking, and little to hold while idle.
+    uint64_t kept_bytes = properties_.totalGlobalMem / 32;
+    cudaMemPool_t pool = nullptr;
+    CheckCuda(cudaDeviceGetDefaultMemPool(&pool, device));
+    CheckCuda(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
   }
 
   std::string Hardware() const override { return properties_.name; }

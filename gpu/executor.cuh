@@ -20,14 +20,15 @@ inline void CheckCuda(cudaError_t status) {
   }
 }
 
-/// An owned array on the current device.
+/// An owned array on the current device, from its pool. It comes and goes in the order of the
+/// default stream, so neither waits for the device.
 template <typename T>
 class DeviceBuffer {
  public:
   DeviceBuffer() = default;
   explicit DeviceBuffer(int64_t count) : count_(count) {
     T* memory = nullptr;
-    CheckCuda(cudaMalloc(&memory, count * sizeof(T) + 1));
+    CheckCuda(cudaMallocAsync(&memory, count * sizeof(T) + 1, nullptr));
     memory_.reset(memory);
   }
 
@@ -37,7 +38,7 @@ class DeviceBuffer {
 
  private:
   struct Free {
-    void operator()(T* memory) const { cudaFree(memory); }
+    void operator()(T* memory) const { cudaFreeAsync(memory, nullptr); }
   };
 
   std::unique_ptr<T, Free> memory_;
