@@ -1,10 +1,10 @@
 #pragma once
 
-// Labelled planes as bytes, on their way from one member of a crew to another.
+// Labelled planes as bytes, on their way from one member of a team to another.
 
 #include <span>
 
-#include "engine/core/crew.h"
+#include "engine/core/team.h"
 #include "engine/fusion/fusion.h"
 
 namespace tomoseg::fusion {

@@ -12,7 +12,7 @@ namespace {
 /// From one attempt to the next.
 constexpr float kGrowth = 3;
 
-/// Labels the plan's region in slabs, which are the crew's pieces, and returns their doubts.
+/// Labels the plan's region in slabs, which are the team's pieces, and returns their doubts.
 std::vector<fusion::Doubt> LabelRegion(fusion::Labeller& labeller, const fusion::Plan& plan,
                                        const AutoProblem& problem, fusion::Painter& painter,
                                        const Progress& progress) {
@@ -22,7 +22,7 @@ std::vector<fusion::Doubt> LabelRegion(fusion::Labeller& labeller, const fusion:
   constexpr int kLeastPlanes = 8;
   const int depth = plan.Size()[2];
   int planes = fusion::PlanesInSlab(problem.image.shape);
-  if (const int members = problem.crew.size(); members > 1) {
+  if (const int members = problem.team.size(); members > 1) {
     planes = std::min(planes, std::max(depth / (kSlabsEach * members), kLeastPlanes));
   }
   if (planes < depth) planes -= planes % 2;  // Slabs that begin on even planes overlap least.
@@ -37,7 +37,7 @@ std::vector<fusion::Doubt> LabelRegion(fusion::Labeller& labeller, const fusion:
     const int64_t first = plan.region.begin[2];
     painter.Paint(first + int64_t{slab} * planes, first + end_of(slab), std::move(labelled));
   };
-  problem.crew.Share(
+  problem.team.Share(
       {.count = static_cast<int>(doubts.size()),
        .fingerprint = labeller.Fingerprint(),
        .send = [&](int slab, const ByteSink& sink,

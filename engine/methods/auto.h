@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/core/crew.h"
+#include "engine/core/team.h"
 #include "engine/fusion/fusion.h"
 #include "engine/fusion/painter.h"
 #include "engine/methods/engine.h"
@@ -21,7 +21,7 @@ struct AutoProblem {
   fusion::Options options;
   /// Gets the labels, and the uncertainty: from 0 at a seed to 1 at a toss-up.
   fusion::Canvas& canvas;
-  Crew& crew;
+  Team& team;
 };
 
 struct AutoResult {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/core/progress.h"
+#include "engine/core/team.h"
 #include "engine/core/volume.h"
 #include "engine/fusion/fusion.h"
 #include "engine/seeds/seed.h"
@@ -34,6 +35,10 @@ class Engine {
   virtual WalkResult WalkAndKeep(const VolumeView& image, std::span<const Seed> seeds,
                                  const WalkOptions& options, const HitSink& sink,
                                  const Progress& progress) = 0;
+  /// See ShareWalks.
+  virtual WalkResult WalkAsTeam(const VolumeView& image, std::span<const Seed> seeds,
+                                const WalkOptions& options, Team& team, const HitSink& sink,
+                                const Progress& progress) = 0;
   /// See CorrectWalks.
   virtual CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,
                                  const WalkOptions& options, const EarlierWalks& earlier,

@@ -3,6 +3,7 @@
 #include "engine/methods/engine.h"
 #include "engine/walk/correct.h"
 #include "engine/walk/diffusion.h"
+#include "engine/walk/share.h"
 
 namespace tomoseg {
 
@@ -19,6 +20,12 @@ class EngineOn : public Engine {
                          const WalkOptions& options, const HitSink& sink,
                          const Progress& progress) override {
     return SegmentByWalks(executor_, image, seeds, options, progress, sink);
+  }
+
+  WalkResult WalkAsTeam(const VolumeView& image, std::span<const Seed> seeds,
+                        const WalkOptions& options, Team& team, const HitSink& sink,
+                        const Progress& progress) override {
+    return ShareWalks(executor_, image, seeds, options, team, sink, progress);
   }
 
   CorrectedWalks Correct(const VolumeView& image, std::span<const Seed> seeds,

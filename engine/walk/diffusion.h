@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -75,33 +76,61 @@ class WalkRunner {
 template <Executor E>
 using HitVisitor = std::function<void(Label label, LabelHits<E>& hits)>;
 
-/// Runs the walks of each label in turn, from the lowest, and calls `visit` after each. `seeds` are
-/// sorted by label, and `options` are complete. The hits depend on nothing else: not on the device,
-/// the number of threads or the order of the seeds within a label. This holds 12 bytes a voxel on
-/// the device, or 20 in 4D, and 8 or 16 for each further channel.
+/// Of the walks' time, for making them ready.
+inline constexpr double kWalkSetUpShare = 0.02;
+
+/// The walks from some seeds, ready to run. This holds 12 bytes a voxel on the device, or 20 in 4D,
+/// and 8 or 16 for each further channel.
+template <WalkExecutor E>
+class LabelWalks {
+ public:
+  /// `seeds` are sorted by label and must outlive this, and `options` are complete. The hits depend
+  /// on nothing else: not on the device, the number of threads or the order of the seeds within a
+  /// label.
+  LabelWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,
+             const WalkOptions& options, const Progress& progress)
+      : executor_(executor), seeds_(seeds) {
+    const WalkSlab whole = WalkSlab::Whole(image.shape);
+    auto grey = ScaleGrey(executor, image, options, whole);
+    progress.Report(0.2);
+    starts_ = MakeStarts(executor, image.shape, grey.data(), seeds, options);
+    progress.Report(0.4);
+    field_.emplace(executor, image.shape, grey.data(), options.channels(), whole);
+    grey = {};
+    hits_.emplace(executor, image.shape);
+    batch_ = field_->Batch(image, options, starts_.data(), hits_->counter());
+  }
+
+  /// Walks from the seeds from `begin` up to `end`, label by label, and calls `visit` after each.
+  void Run(int64_t begin, int64_t end, const Progress& progress, const HitVisitor<E>& visit) {
+    WalkBatch batch = batch_;
+    batch.starts += begin * batch.channels;
+    WalkRunner<E> runner(executor_, end - begin, progress);
+    ForEachLabel(seeds_.subspan(begin, end - begin), [&](Label label, int64_t first, int64_t last) {
+      runner.Run(batch, first, last);
+      visit(label, *hits_);
+    });
+  }
+
+ private:
+  E& executor_;
+  std::span<const Seed> seeds_;
+  BufferOf<E, WalkStart> starts_;
+  std::optional<WalkField<E>> field_;
+  std::optional<LabelHits<E>> hits_;
+  WalkBatch batch_{};
+};
+
+/// Runs all of a LabelWalks.
 template <WalkExecutor E>
 void WalkLabelByLabel(E& executor, const VolumeView& image, std::span<const Seed> seeds,
                       const WalkOptions& options, const Progress& progress,
                       const std::type_identity_t<HitVisitor<E>>& visit) {
-  constexpr double kSetUpShare = 0.02;
-  const WalkSlab whole = WalkSlab::Whole(image.shape);
-  auto grey = ScaleGrey(executor, image, options, whole);
-  progress.Report(0.2 * kSetUpShare);
-  const auto starts = MakeStarts(executor, image.shape, grey.data(), seeds, options);
-  progress.Report(0.4 * kSetUpShare);
-  const WalkField<E> field(executor, image.shape, grey.data(), options.channels(), whole);
-  grey = {};
-
-  LabelHits<E> hits(executor, image.shape);
-  const WalkBatch batch = field.Batch(image, options, starts.data(), hits.counter());
-  WalkRunner<E> runner(executor, std::ssize(seeds), progress.Part(kSetUpShare, 1));
-  ForEachLabel(seeds, [&](Label label, int64_t first_seed, int64_t end_seed) {
-    runner.Run(batch, first_seed, end_seed);
-    visit(label, hits);
-  });
+  LabelWalks<E>(executor, image, seeds, options, progress.Part(0, kWalkSetUpShare))
+      .Run(0, std::ssize(seeds), progress.Part(kWalkSetUpShare, 1), visit);
 }
 
-/// Each voxel takes the label with the most hits. See WalkLabelByLabel for the arguments. If there
+/// Each voxel takes the label with the most hits. See LabelWalks for the arguments. If there
 /// is a `sink`, it gets a cache of all hits, from which CorrectWalks can go on.
 template <WalkExecutor E>
 WalkResult SegmentByWalks(E& executor, const VolumeView& image, std::span<const Seed> seeds,

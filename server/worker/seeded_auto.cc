@@ -13,7 +13,7 @@ AutoResult SegmentOrCorrect(Engine& engine, const SeededProblem& problem,
                             const Progress& progress) {
   const fusion::Options options{static_cast<int>(problem.spec.walks()),
                                 static_cast<int>(problem.spec.steps()), problem.spec.uncertainty()};
-  const AutoProblem asked{problem.image, problem.seeding, options, problem.canvas, problem.crew};
+  const AutoProblem asked{problem.image, problem.seeding, options, problem.canvas, problem.team};
   if (!problem.earlier || !problem.earlier->cache.Has(kDoubts)) {
     return SegmentAuto(engine, asked, progress);
   }

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/core/crew.h"
+#include "engine/core/team.h"
 #include "engine/fusion/painter.h"
 #include "engine/methods/engine.h"
 #include "engine/seeds/seeding.h"
@@ -37,7 +37,7 @@ struct SeededProblem {
   int64_t cache_bytes = 0;
   /// Gets the labels, and the uncertainty if the spec asks for it.
   fusion::Canvas& canvas;
-  Crew& crew;
+  Team& team;
   std::optional<EarlierRun> earlier;
   /// For the method "walks", as in WalkOptions. Other methods get a sum of the channels as `image`.
   std::vector<const void*> more_channels;

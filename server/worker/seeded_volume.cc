@@ -177,7 +177,7 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
   const Seeding seeding = LoadSeeding(files);
   const double method_share = spec.refine() ? 0.7 : 1;
   ResultFiles canvas(files, *part, spec.uncertainty());
-  Crew alone;
+  Team alone;
   SeededProblem problem = {spec, *part, seeding, files, task.capacity.cache_bytes, canvas, alone};
   const SavedChannels saved(task);
   std::vector<Window::View> channels;

@@ -52,9 +52,14 @@ class HitFile {
 WalkResult WalkAfresh(Engine& engine, const SeededProblem& problem, const WalkOptions& options,
                       const Progress& progress) {
   const std::span seeds(problem.seeding.seeds);
-  if (problem.cache_bytes == 0) return engine.Walk(problem.image, seeds, options, progress);
+  const auto walk = [&](const HitSink& sink) {
+    return problem.team.size() > 1
+               ? engine.WalkAsTeam(problem.image, seeds, options, problem.team, sink, progress)
+               : engine.WalkAndKeep(problem.image, seeds, options, sink, progress);
+  };
+  if (problem.cache_bytes == 0) return walk({});
   HitFile file(problem);
-  WalkResult result = engine.WalkAndKeep(problem.image, seeds, options, file.Sink(), progress);
+  WalkResult result = walk(file.Sink());
   file.Keep(nullptr, 0);
   return result;
 }

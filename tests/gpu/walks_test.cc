@@ -4,6 +4,7 @@
 #include "gpu/devices.h"
 #include "gpu/engine.h"
 #include "tests/support/corrections.h"
+#include "tests/support/team.h"
 
 namespace tomoseg {
 namespace {
@@ -36,6 +37,9 @@ TEST(CudaWalksTest, KeepAndCorrectAsTheCpuDoesBitForBit) {
     EditedScan scan(key);
     KeptWalks expected(*cpu, scan.image.View(), scan.Seeds(), scan.options);
     KeptWalks walks(*cuda, scan.image.View(), scan.Seeds(), scan.options);
+    BackwardsTeam team;
+    ASSERT_TRUE(AreSame(cuda->WalkAsTeam(walks.image, walks.seeds, walks.options, team, {}, {}),
+                        expected.last.result));
     for (int edit = 0; edit < 4; ++edit) {
       scan.Edit();
       EarlierWalks earlier = walks.Earlier();

@@ -10,7 +10,7 @@
 #include "engine/cpu/engine.h"
 #include "gpu/devices.h"
 #include "gpu/engine.h"
-#include "tests/support/crew.h"
+#include "tests/support/team.h"
 
 namespace tomoseg::fusion {
 namespace {
@@ -87,10 +87,10 @@ struct Painted final : AutoResult, Canvas {
   }
 };
 
-Painted Paint(Engine& engine, const VolumeView& image, const Seeding& seeding, Crew&& crew = {},
+Painted Paint(Engine& engine, const VolumeView& image, const Seeding& seeding, Team&& team = {},
               const EarlierAuto* earlier = nullptr, int walks = 0) {
   Painted painted(image.shape);
-  const AutoProblem problem{image, seeding, {.walks = walks, .uncertainty = true}, painted, crew};
+  const AutoProblem problem{image, seeding, {.walks = walks, .uncertainty = true}, painted, team};
   static_cast<AutoResult&>(painted) = earlier != nullptr
                                           ? CorrectAuto(engine, problem, *earlier, {})
                                           : SegmentAuto(engine, problem, {});
@@ -217,11 +217,11 @@ TEST_F(AutoTest, SlabsHaveNoSeamsWhereverTheyAreCut) {
   EXPECT_EQ(doubts, whole.doubts.size());
 }
 
-TEST_F(AutoTest, ACrewGivesTheResultOfOneDevice) {
+TEST_F(AutoTest, ATeamGivesTheResultOfOneDevice) {
   // The second is followed past the edge of its first region.
   for (const Seeding& seeding :
        {scene.Along(1, 9), scene.InSlices({{2, 0, 29}, {2, 0, 32}, {2, 0, 35}}), Scribbles()}) {
-    EXPECT_TRUE(Paint(*cpu, scene.image.View(), seeding, BackwardsCrew()) == Segment(seeding));
+    EXPECT_TRUE(Paint(*cpu, scene.image.View(), seeding, BackwardsTeam()) == Segment(seeding));
   }
 }
 

@@ -133,7 +133,7 @@ TEST_F(Scans, Osteoporosis) {
   ExpectDice(Segment(ct), 0.93);
 }
 
-TEST_F(Scans, CementAndScrewsStayInsideTheirVertebrae) {
+TEST_F(Scans, CementAndSteamsStayInsideTheirVertebrae) {
   Around(21, [](float& hu, Vec3 way) {
     if (Norm({way.x / 15, (way.y + 12) / 10, way.z / 8}) < 1) hu = 1800;
   });

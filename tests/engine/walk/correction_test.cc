@@ -4,6 +4,7 @@
 #include "engine/cpu/engine.h"
 #include "engine/walk/hit_packing.h"
 #include "tests/support/corrections.h"
+#include "tests/support/team.h"
 
 namespace tomoseg {
 namespace {
@@ -46,6 +47,25 @@ TEST(CorrectionTest, ChainsOfEditsEqualFreshRunsBitForBit) {
   }
   EXPECT_GT(from_cache, 200);
   EXPECT_GT(on_a_slab, 60);
+}
+
+TEST(TeamWalksTest, EqualOneDevicesBitForBitAndCanBeCorrected) {
+  const auto engine = MakeCpuEngine();
+  int from_cache = 0;
+  for (uint64_t key = 0; key < 20; ++key) {
+    EditedScan scan(key);
+    KeptWalks walks(*engine, scan.image.View(), scan.Seeds(), scan.options);
+    BackwardsTeam team;
+    walks.parts[0].clear();
+    walks.last.result = engine->WalkAsTeam(walks.image, walks.seeds, walks.options, team,
+                                           AppendingTo(walks.parts[0]), {});
+    ASSERT_TRUE(walks.EqualsAFreshRun()) << key;
+    scan.Edit();
+    walks.Correct(scan.Seeds());
+    ASSERT_TRUE(walks.EqualsAFreshRun()) << key;
+    from_cache += !walks.last.ran_afresh;
+  }
+  EXPECT_GT(from_cache, 12);
 }
 
 /// Two labels in slices along z, through a noisy image.

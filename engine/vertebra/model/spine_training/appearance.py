@@ -9,9 +9,9 @@ from spine_training.network import AIR_HU, VOXEL_MM
 
 
 def vary_appearance(hu: Tensor, vertebra: Tensor, random: Generator) -> tuple[Tensor, Tensor]:
-    """Returns the changed HU and vertebra share. Cement and screws keep the label under them."""
+    """Returns the changed HU and vertebra share. Cement and steams keep the label under them."""
     hu = _vary_bone(hu, vertebra, random)
-    for chance, paint in ((0.3, _add_contrast), (0.2, _fill_cavity), (0.1, _add_screws)):
+    for chance, paint in ((0.3, _add_contrast), (0.2, _fill_cavity), (0.1, _add_steams)):
         if random.random() < chance:
             hu = paint(hu, vertebra, random)
     if random.random() < 0.35:
@@ -53,14 +53,14 @@ def _fill_cavity(hu: Tensor, vertebra: Tensor, random: Generator) -> Tensor:
     return hu + (fill_hu - hu) * cavity * vertebra
 
 
-def _add_screws(hu: Tensor, vertebra: Tensor, random: Generator) -> Tensor:
-    """Adds screws from behind, each with its rod and a dark streak."""
+def _add_steams(hu: Tensor, vertebra: Tensor, random: Generator) -> Tensor:
+    """Adds steams from behind, each with its rod and a dark streak."""
     for _ in range(random.integers(1, 4)):
         centre, radius_mm = _point_in(vertebra, random), random.uniform(2.5, 4.5)
-        screw = _ellipsoid(hu.shape, centre, (radius_mm, 32, radius_mm))
+        steam = _ellipsoid(hu.shape, centre, (radius_mm, 32, radius_mm))
         rod = _ellipsoid(hu.shape, centre + np.array([0, 22, 0]), (60, 3.5, 3.5))
         streak = _ellipsoid(hu.shape, centre, (radius_mm, 70, 3 * radius_mm))
-        hu = (hu - streak * random.uniform(0, 250)).lerp(torch.tensor(3000.0), screw.maximum(rod))
+        hu = (hu - streak * random.uniform(0, 250)).lerp(torch.tensor(3000.0), steam.maximum(rod))
     return hu
 
 

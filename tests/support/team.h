@@ -5,12 +5,12 @@
 #include <deque>
 #include <vector>
 
-#include "engine/core/crew.h"
+#include "engine/core/team.h"
 
 namespace tomoseg {
 
 /// Takes the pieces from last to first, and passes most of them through bytes as helpers do.
-class BackwardsCrew final : public Crew {
+class BackwardsTeam final : public Team {
  public:
   int size() const override { return 4; }
 

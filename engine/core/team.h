@@ -1,6 +1,6 @@
 #pragma once
 
-// Spreading one run of a method over several devices. Each member of a crew runs the method on the
+// Spreading one run of a method over several devices. Each member of a team runs the method on the
 // same inputs. One leads, and gets the result; the others help with its pieces, and then leave.
 
 #include <cstddef>
@@ -22,16 +22,16 @@ struct Pieces {
   uint64_t fingerprint = 0;
   /// Does a piece for another member.
   std::function<void(int piece, const ByteSink&, const Progress&)> send;
-  /// Takes in what `send` made. The bytes are aligned to 8, and last as long as the crew.
+  /// Takes in what `send` made. The bytes are aligned to 8, and last as long as the team.
   std::function<void(int piece, std::span<const std::byte>)> receive;
-  /// Does both at once. A crew of several can do without it.
+  /// Does both at once. A team of several can do without it.
   std::function<void(int piece, const Progress&)> compute;
 };
 
-/// This class is the crew of one.
-class Crew {
+/// This class is the team of one.
+class Team {
  public:
-  virtual ~Crew() = default;
+  virtual ~Team() = default;
 
   /// How many members there may be. It is the same for all of them, and any but the leader may
   /// never come.
