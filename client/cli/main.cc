@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "client/cli/commands.h"
 #include "client/cli/grammar.h"
+#include "client/cli/private_holder.h"
 #include "client/cli/summary.h"
 
 namespace tomoseg {
@@ -99,6 +100,7 @@ void Run(int argc, char** argv) {
   AddVertebrae(app, arguments, [&] { RunJob(arguments); });
   AddFileCommands(app, arguments);
   AddJobCommands(app, arguments);
+  app.add_subcommand("hold-private-server")->group("")->callback(HoldPrivateServer);
   app.footer("Exit codes: 0 done, 2 the input or usage was refused, 1 anything else.");
   try {
     app.parse(argc, argv);
