@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 from types import SimpleNamespace
 
 import peers
@@ -46,6 +47,21 @@ def start_server(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    """For the tests of a file that leave their server as it is."""
+    server = Server(tmp_path_factory.mktemp("server"))
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def client(shared_server):
+    """The Python client, which only its own tests need to have installed."""
+    with importlib.import_module("tomoseg").Client(shared_server.address) as client:
+        yield client
 
 
 @pytest.fixture

@@ -85,16 +85,17 @@ def processes_of(data_folder, *words):
 class Server:
     """A tomoseg-server that keeps its address when it is started again."""
 
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, device="cpu"):
         self.data = folder / "data"
         self.log = folder / "server.log"
         self.options = options
+        self.device = device
         self.address = "127.0.0.1:0"
         self.start()
 
     def start(self):
         command = [BIN / "tomoseg-server", f"--data={self.data}", "--listen", self.address]
-        command += ["--metrics", "127.0.0.1:0", "--device", "cpu", *self.options]
+        command += ["--metrics", "127.0.0.1:0", "--device", self.device, *self.options]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stderr=log)
         self.address = self._await_log(r"listening on (\S+)")

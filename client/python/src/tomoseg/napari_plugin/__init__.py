@@ -1,0 +1,1 @@
+"""The plug-in for napari, which the extra `napari` installs."""
