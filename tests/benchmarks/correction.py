@@ -8,8 +8,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from next_slice import middle_of_widest_gap, with_slices
-from seeded import Run, part, print_header, print_row, run, score
+from cases import middle_of_widest_gap, part, score, with_slices
+from running import Run, print_header, print_row, run
 
 STAGES = ("decode", "segment", "encode")
 

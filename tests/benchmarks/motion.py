@@ -7,70 +7,53 @@ slices. Options that this script does not know go to tomoseg, such as --device=c
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 from pathlib import Path
-from statistics import mean
 
-import nibabel as nib
 import numpy as np
-from numpy.typing import NDArray
-from seeded import TOMOSEG, part, print_row, read
-
-Labels = NDArray[np.uint16]
-
-
-def mean_dice(found: Labels, truth: Labels, given: Labels) -> float:
-    """Over the labels that are both given and true."""
-    labels = [label for label in np.intersect1d(given, truth) if label > 0]
-    pairs = ((found == label, truth == label) for label in labels)
-    return mean(float(2 * (a & b).sum() / (a.sum() + b.sum())) for a, b in pairs)
+from cases import (
+    Labels,
+    facts,
+    labelled_slices,
+    mean_dice,
+    part,
+    read,
+    score_time_point,
+    write_like,
+)
+from running import print_header, print_row, run
 
 
 def track(image: Path, start: Path, options: list[str]) -> tuple[Labels, float]:
     """The labels and the engine's seconds."""
     with tempfile.TemporaryDirectory() as folder:
-        labels, report = Path(folder, "labels.nii"), Path(folder, "report.json")
-        command: list[str | Path] = [TOMOSEG, "track", image, start, "-o", labels]
-        result = subprocess.run(
-            [*command, "--report", report, *options], capture_output=True, text=True, check=False
-        )
-        if result.returncode != 0:
-            raise SystemExit(result.stderr)
-        return read(labels).copy(), json.loads(report.read_text())["engine_seconds"]
+        done = run(Path(folder), "track", image, start, *options)
+        return done.labels, done.report["engine_seconds"]
 
 
 def through_time(case: Path, options: list[str]) -> tuple[float, float, float]:
     """The Dice of copying and of tracking, and the seconds for each step."""
-    facts = json.loads((case / "case.json").read_text())
-    start, truth = read(part(case, "start")), read(part(case, "truth"))
-    steps = [f"--from={facts['from']}", f"--to={facts['to']}"]
-    labels, seconds = track(part(case, "image"), part(case, "start"), [*steps, *options])
-    covered = np.asarray(truth.any(axis=(0, 1)))
-    copied, tracked = (
-        mean_dice(found[..., covered], truth[..., covered], start)
-        for found in (start, labels[..., facts["to"]])
-    )
-    return copied, tracked, seconds / abs(facts["to"] - facts["from"])
+    first, last, start = facts(case)["from"], facts(case)["to"], part(case, "start")
+    steps = [f"--from={first}", f"--to={last}"]
+    labels, seconds = track(part(case, "image"), start, [*steps, *options])
+    copied, tracked = (score_time_point(case, found) for found in (read(start), labels[..., last]))
+    return copied, tracked, seconds / abs(last - first)
 
 
 def through_slices(case: Path, reach: int, options: list[str]) -> tuple[float, float, float]:
     """The same, scored on the slices within `reach` of the start."""
     seeds, truth = read(part(case, "seeds")), read(part(case, "truth"))
-    seeded = np.flatnonzero(seeds.any(axis=(0, 1)))
+    seeded = labelled_slices(seeds)
     first = int(seeded[len(seeded) // 2])
     distance = np.abs(np.arange(seeds.shape[2]) - first)
-    affine = nib.Nifti1Image.from_filename(part(case, "seeds")).affine
     with tempfile.TemporaryDirectory() as folder:
-        start = Path(folder, "start.nii")
-        nib.Nifti1Image(seeds * (distance == 0), affine).to_filename(start)
+        start = write_like(part(case, "seeds"), seeds * (distance == 0), Path(folder, "start.nii"))
         steps = ["--along=z", f"--from={first}"]
         labels, seconds = track(part(case, "image"), start, [*steps, *options])
-    scored = (distance > 0) & (distance <= reach)
+    scored = np.flatnonzero((distance > 0) & (distance <= reach))
     given = seeds[..., first, None]
     copied, tracked = (
-        mean_dice(found[..., scored], truth[..., scored], given)
+        mean_dice(found, truth, given, scored)
         for found in (np.broadcast_to(given, seeds.shape), labels)
     )
     return copied, tracked, seconds / (len(distance) - 1)
@@ -82,8 +65,7 @@ def main() -> None:
     parser.add_argument("--reach", type=int, default=15, help="in slices on each side")
     arguments, options = parser.parse_known_args()
 
-    print_row("Case", ["Copied", "Tracked", "Engine s a step"])
-    print_row("---", ["---"] * 3)
+    print_header("Case", ["Copied", "Tracked", "Engine s a step"])
     for case in arguments.cases:
         if any(case.glob("start.nii*")):
             row = through_time(case, options)

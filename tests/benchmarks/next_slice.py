@@ -10,25 +10,10 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-import nibabel as nib
-import numpy as np
-from seeded import part, print_header, print_row, read, run, score
+from cases import middle_of_widest_gap, part, score, with_slices
+from running import print_header, print_row, run
 
 COLUMNS = ["Dice", "Gain: suggested", "Gain: widest gap"]
-
-
-def middle_of_widest_gap(case: Path) -> int:
-    seeded = np.flatnonzero(read(part(case, "seeds")).any(axis=(0, 1)))
-    widest = np.diff(seeded).argmax()
-    return int(seeded[widest] + seeded[widest + 1]) // 2
-
-
-def with_slices(case: Path, slices: list[int], path: Path) -> Path:
-    original = nib.Nifti1Image.from_filename(part(case, "seeds"))
-    seeds = read(part(case, "seeds"))
-    seeds[..., slices] = read(part(case, "truth"))[..., slices]
-    nib.Nifti1Image(seeds, None, original.header).to_filename(path)
-    return path
 
 
 def measure(case: Path, folder: Path, options: list[str]) -> list[float]:

@@ -7,17 +7,14 @@ scripts/unpack-peers and the packages of tests/requirements.txt.
 import argparse
 import contextlib
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "end_to_end"))
-import harness
-import peers
+from running import print_header, print_row
+from servers import gateway_options, harness, peers, ready_server, store
 
 # The AE title, port and processes of a receiver.
 Receiver = tuple[str, int, list[int]]
@@ -26,18 +23,9 @@ Receiver = tuple[str, int, list[int]]
 @contextlib.contextmanager
 def tomoseg(folder: Path) -> Iterator[Receiver]:
     with peers.reserved_port() as port, peers.reserved_port() as unused:
-        (folder / "server.toml").write_text(
-            f'[pacs]\nlisten = "{peers.HOST}:{port}"\n[pacs.peers.main]\nae-title = "TOMOSEG"\n'
-            f'host = "{peers.HOST}"\nport = {unused}\n'
-        )
-        server = harness.Server(folder, "--config", folder / "server.toml")
-        try:
-            for lane in ("files", "cpu", "pacs"):
-                name = f'tomoseg_workers{{lane="{lane}"}}'
-                harness.eventually(lambda name=name: server.metrics()[name])
+        options = gateway_options(folder, port, "TOMOSEG", unused)
+        with ready_server(folder, *options, lanes=("pacs",)) as server:
             yield "TOMOSEG", port, harness.processes_of(server.data)
-        finally:
-            server.stop()
 
 
 @contextlib.contextmanager
@@ -57,19 +45,9 @@ def cpu_seconds(processes: list[int]) -> float:
 def send(receiver: Receiver, series: Path, nagle: bool) -> tuple[float, float]:
     """The sender's seconds, and the receiver's CPU seconds."""
     title, port, processes = receiver
-    command = [
-        peers.program("storescu"),
-        "-aet",
-        "TOMOSEG",
-        "-aec",
-        title,
-        "--propose-jls-lossless",
-    ]
-    command += ["+sd", peers.HOST, str(port), str(series)]
-    environment = peers.environment() | {"TCP_NODELAY": "0" if nagle else "1"}
     os.sync()
     start, cpu_start = time.perf_counter(), cpu_seconds(processes)
-    subprocess.run(command, env=environment, check=True)
+    store(series, "TOMOSEG", title, port, nagle=nagle)
     return time.perf_counter() - start, cpu_seconds(processes) - cpu_start
 
 
@@ -86,11 +64,11 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder, start(Path(folder)) as receiver:
                 pair = send(receiver, arguments.series, arguments.nagle)
                 times.setdefault(start.__name__, []).append(pair)
-    print("| Receiver | Median s | Least s | Most s | Receiver's CPU s |\n|---|---|---|---|---|")
+    print_header("Receiver", ["Median s", "Least s", "Most s", "Receiver's CPU s"])
     for name, pairs in times.items():
         wall, cpu = zip(*pairs, strict=True)
         figures = (median(wall), min(wall), max(wall), median(cpu))
-        print(f"| {name} | " + " | ".join(f"{figure:.2f}" for figure in figures) + " |")
+        print_row(name, [f"{figure:.2f}" for figure in figures])
 
 
 if __name__ == "__main__":

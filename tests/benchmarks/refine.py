@@ -5,35 +5,28 @@ such as --alpha=2.
 """
 
 import argparse
-import subprocess
 import tempfile
 from pathlib import Path
 from statistics import mean
 
-from seeded import TOMOSEG, part, print_row, score
+from cases import part, score
+from running import print_header, print_row, run
 
 COLUMNS = ["Walks", "Then `refine`", "With `--refine`", "The truth, refined"]
 
 
 def score_case(case: Path, options: list[str]) -> list[float]:
     image, seeds, truth = (part(case, name) for name in ("image", "seeds", "truth"))
-    with tempfile.TemporaryDirectory() as folder:
-        walks, refined = Path(folder, "walks.nii"), Path(folder, "refined.nii")
-
-        def run(result: Path, *command: str | Path) -> float:
-            done = subprocess.run(
-                [TOMOSEG, *command, "-o", result], capture_output=True, text=True, check=False
-            )
-            if done.returncode != 0:
-                raise SystemExit(done.stderr)
-            return score(case, result)
-
-        return [
-            run(walks, "seeded", image, seeds, "--method=walks"),
-            run(refined, "refine", image, walks, *options),
-            run(refined, "seeded", image, seeds, "--method=walks", "--refine", *options),
-            run(refined, "refine", image, truth, *options),
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        walks = run(folder, "seeded", image, seeds, "--method=walks", output="walks.nii")
+        commands: list[list[str | Path]] = [
+            ["refine", image, walks.output],
+            ["seeded", image, seeds, "--method=walks", "--refine"],
+            ["refine", image, truth],
         ]
+        refined = [score(case, run(folder, *command, *options).labels) for command in commands]
+        return [score(case, walks.labels), *refined]
 
 
 def main() -> None:
@@ -41,8 +34,7 @@ def main() -> None:
     parser.add_argument("cases", type=Path, nargs="+")
     arguments, options = parser.parse_known_args()
 
-    print_row("Case", COLUMNS)
-    print_row("---", ["---"] * len(COLUMNS))
+    print_header("Case", COLUMNS)
     rows = []
     for case in arguments.cases:
         rows.append(score_case(case, options))
