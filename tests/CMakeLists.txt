@@ -26,3 +26,5 @@ target_link_libraries(carving_benchmark PRIVATE tomoseg_cpu_carving tomoseg_io f
 add_executable(correction_benchmark benchmarks/correction_benchmark.cc)
 target_link_libraries(correction_benchmark PRIVATE tomoseg_cleanup tomoseg_cpu tomoseg_gpu tomoseg_io
                                                    fmt::fmt)
+add_executable(files_benchmark benchmarks/files_benchmark.cc)
+target_link_libraries(files_benchmark PRIVATE tomoseg_io fmt::fmt)

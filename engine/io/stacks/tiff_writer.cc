@@ -1,8 +1,10 @@
 #include "engine/io/stacks/tiff_writer.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <system_error>
 
+#include "engine/io/byte_stream.h"
 #include "engine/io/stacks/calibration.h"
 #include "engine/io/stacks/tiff_file.h"
 
@@ -22,59 +24,79 @@ int SampleFormatOf(VoxelType type) {
   });
 }
 
-/// libtiff changes what it is given only to predict or to swap bytes, and we ask for neither.
-void* Mutable(std::span<const std::byte> bytes) { return const_cast<std::byte*>(bytes.data()); }
-
 }  // namespace
+
+int64_t TiffPlan::MetadataBytes() const {
+  constexpr int64_t kDirectoryBytes = 384;
+  const int64_t directories = layout == Layout::kOneDirectory ? 1 : pages;
+  const int64_t each = kDirectoryBytes + std::ssize(palette) * 6;
+  return (directories * each + std::ssize(description) + 2 * std::ssize(remarks) + 15) / 16 * 16;
+}
 
 TiffWriter::TiffWriter(const std::filesystem::path& path, TiffPlan plan)
     : plan_(std::move(plan)),
       file_(File::Create(path)),
-      tiff_(OpenTiffHandle(file_, plan_.big_tiff ? "w8c" : "wc")) {
+      tiff_(OpenTiffHandle(file_, plan_.big_tiff ? "w8" : "w")) {
   Check(tiff_ != nullptr);
   if (plan_.layout == Layout::kCompressed) return;
-  for (int64_t page = 0; page < (plan_.layout == Layout::kPlain ? plan_.pages : 1); ++page) {
-    SetTags(page);
-    Check(TIFFDeferStrileArrayWriting(tiff_.get()) != 0 &&
-          TIFFWriteCheck(tiff_.get(), 0, "") != 0 && TIFFWriteDirectory(tiff_.get()) != 0);
+  const int64_t plane_bytes = plan_.format.PlaneBytes();
+  next_offset_ = plan_.MetadataBytes();
+  while (next_page_ < (plan_.layout == Layout::kPlain ? plan_.pages : 1)) {
+    WriteDirectory({{next_offset_ + next_page_ * plane_bytes, plane_bytes}});
   }
+  if (file_.Size() > next_offset_) throw std::logic_error("the directories overlap the pixels");
+  // Writing is faster into space that is set aside, where the file system can do that.
+  fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, next_offset_, plan_.pages * plane_bytes);
 }
 
 void TiffWriter::Write(std::span<const std::byte> planes) {
+  if (plan_.layout != Layout::kCompressed) {
+    file_.WriteAt(std::exchange(next_offset_, next_offset_ + std::ssize(planes)), planes);
+    return;
+  }
   const size_t plane_bytes = plan_.format.PlaneBytes();
-  for (size_t at = 0; at < planes.size(); at += plane_bytes, ++next_page_) {
-    const std::span plane = planes.subspan(at, plane_bytes);
-    plan_.layout == Layout::kCompressed ? WriteCompressed(plane) : WritePlain(plane);
+  for (size_t at = 0; at < planes.size(); at += plane_bytes) {
+    WriteCompressed(planes.subspan(at, plane_bytes));
   }
 }
 
 void TiffWriter::WriteCompressed(std::span<const std::byte> plane) {
-  SetTags(next_page_);
   const size_t strip_bytes = plane.size() / plan_.format.height * RowsPerStrip();
+  std::vector<Strip> strips;
   for (size_t at = 0; at < plane.size(); at += strip_bytes) {
-    const std::span strip = plane.subspan(at, std::min(strip_bytes, plane.size() - at));
-    Check(TIFFWriteEncodedStrip(tiff_.get(), at / strip_bytes, Mutable(strip), strip.size()) >= 0);
+    const int64_t offset = file_.Size();
+    ByteWriter stream(file_, Compression::kZlib);
+    stream.Write(plane.subspan(at, std::min(strip_bytes, plane.size() - at)));
+    stream.Finish();
+    strips.push_back({offset, file_.Size() - offset});
   }
-  Check(TIFFWriteDirectory(tiff_.get()) != 0);
+  WriteDirectory(strips);
 }
 
-void TiffWriter::WritePlain(std::span<const std::byte> plane) {
-  if (next_page_ > 0 && plan_.layout == Layout::kOneDirectory) return file_.Append(plane);
+void TiffWriter::WriteDirectory(const std::vector<Strip>& strips) {
   TIFF* tiff = tiff_.get();
-  Check((next_page_ == 0 ? TIFFSetDirectory(tiff, 0) : TIFFReadDirectory(tiff)) != 0);
-  Check(TIFFWriteRawStrip(tiff, 0, Mutable(plane), plane.size()) >= 0 &&
-        TIFFForceStrileArrayWriting(tiff) != 0);
+  SetTags();
+  // These two tags cannot be set, but libtiff writes what its arrays for them hold.
+  uint64_t* offsets = nullptr;
+  uint64_t* lengths = nullptr;
+  Check(TIFFSetupStrips(tiff) != 0 && TIFFNumberOfStrips(tiff) == strips.size() &&
+        TIFFGetField(tiff, TIFFTAG_STRIPOFFSETS, &offsets) != 0 &&
+        TIFFGetField(tiff, TIFFTAG_STRIPBYTECOUNTS, &lengths) != 0);
+  std::ranges::transform(strips, offsets, &Strip::offset);
+  std::ranges::transform(strips, lengths, &Strip::bytes);
+  Check(TIFFWriteDirectory(tiff) != 0);
+  ++next_page_;
 }
 
 int64_t TiffWriter::RowsPerStrip() const {
-  constexpr int64_t kStripBytes = int64_t{1} << 18;
+  constexpr int64_t kStripBytes = int64_t{1} << 20;
   const PageFormat& format = plan_.format;
   if (plan_.layout != Layout::kCompressed) return format.height;
   return std::clamp<int64_t>(kStripBytes / (format.width * BytesPer(format.type)), 1,
                              format.height);
 }
 
-void TiffWriter::SetTags(int64_t page) {
+void TiffWriter::SetTags() {
   const auto set = [&](uint32_t tag, auto... values) {
     Check(TIFFSetField(tiff_.get(), tag, values...) != 0);
   };
@@ -86,10 +108,7 @@ void TiffWriter::SetTags(int64_t page) {
   set(TIFFTAG_SAMPLESPERPIXEL, 1);
   set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  if (plan_.layout == Layout::kCompressed) {
-    set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
-    set(TIFFTAG_ZIPQUALITY, 1);
-  }
+  if (plan_.layout == Layout::kCompressed) set(TIFFTAG_COMPRESSION, COMPRESSION_ADOBE_DEFLATE);
   if (plan_.calibration.spacing_mm.x > 0) {
     set(TIFFTAG_RESOLUTIONUNIT, RESUNIT_NONE);
     set(TIFFTAG_XRESOLUTION, 1 / SpacingInUnit(plan_.calibration, 0));
@@ -102,7 +121,7 @@ void TiffWriter::SetTags(int64_t page) {
     }
     set(TIFFTAG_COLORMAP, map[0].data(), map[1].data(), map[2].data());
   }
-  if (page > 0) return;
+  if (next_page_ > 0) return;
   set(TIFFTAG_IMAGEDESCRIPTION, plan_.description.c_str());
   if (!plan_.remarks.empty()) SetRemarks();
 }

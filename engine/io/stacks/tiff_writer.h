@@ -28,8 +28,13 @@ struct TiffPlan {
   /// Empty, or 256 colours for 8-bit pages. The pages still count as grey, so ImageJ shows the
   /// colours while other readers get the values.
   Palette palette;
+
+  /// At least those of all that is not pixels, with a strip to a page. A multiple of 16.
+  int64_t MetadataBytes() const;
 };
 
+/// libtiff writes the directories. We write the pixels, which it could not lay out as ImageJ needs
+/// them, and would compress several times more slowly.
 class TiffWriter final : public FormatWriter {
  public:
   TiffWriter(const std::filesystem::path& path, TiffPlan plan);
@@ -38,16 +43,24 @@ class TiffWriter final : public FormatWriter {
   void Finish() override { tiff_.reset(); }
 
  private:
-  void SetTags(int64_t page);
-  void SetRemarks();
+  struct Strip {
+    int64_t offset;
+    int64_t bytes;
+  };
+
   void WriteCompressed(std::span<const std::byte> plane);
-  void WritePlain(std::span<const std::byte> plane);
+  /// That of the next page.
+  void WriteDirectory(const std::vector<Strip>& strips);
+  void SetTags();
+  void SetRemarks();
   int64_t RowsPerStrip() const;
 
   TiffPlan plan_;
   File file_;
   TiffHandle tiff_;
   int64_t next_page_ = 0;
+  /// Of plain pixels.
+  int64_t next_offset_ = 0;
 };
 
 }  // namespace tomoseg::stacks

@@ -70,10 +70,8 @@ TiffPlan PlanOf(const Content& content, const Shape& shape) {
 
 /// Whether 32-bit offsets are sure to do, even for pixels that compression makes longer.
 bool FitsClassicTiff(const TiffPlan& plan) {
-  constexpr double kDirectoryBytes = 4096;
-  return plan.pages * (1.01 * plan.format.PlaneBytes() + kDirectoryBytes) +
-             2.0 * plan.remarks.size() + plan.description.size() <
-         UINT32_MAX;
+  const double growth = plan.layout == TiffPlan::Layout::kCompressed ? 1.25 : 1;
+  return growth * plan.pages * plan.format.PlaneBytes() + plan.MetadataBytes() < UINT32_MAX;
 }
 
 std::unique_ptr<FormatWriter> CreateImageJ(const std::filesystem::path& path,
