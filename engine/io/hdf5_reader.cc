@@ -49,7 +49,8 @@ class Hdf5Source final : public VolumeSource {
     for (size_t i = 0; i < array_.size.size(); ++i) {
       bytes *= array_.chunk[i] + (AxisOf(i) < 2 ? array_.size[i] : 0);
     }
-    H5Pset_chunk_cache(access, kSlots, std::min(bytes, kMostBytes), /*rdcc_w0=*/1);
+    H5Pset_chunk_cache(access, kSlots, static_cast<size_t>(std::min(bytes, kMostBytes)),
+                       /*rdcc_w0=*/1.0);
   }
 
   void ReadBlock(const Point& first, const Shape& block, std::span<std::byte> out) {

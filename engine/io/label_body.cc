@@ -28,9 +28,9 @@ void MarkLabels(std::span<const std::byte> bytes, std::vector<uint8_t>& occurs) 
 
 }  // namespace
 
-LabelBodyWriter::LabelBodyWriter(const std::filesystem::path& path, const Content& content,
+LabelBodyWriter::LabelBodyWriter(const std::filesystem::path& path, Content content,
                                  Compression compression)
-    : content_(content),
+    : content_(std::move(content)),
       file_(File::Create(path)),
       body_(NamelessFileBeside(path)),
       stream_(body_, compression) {}
@@ -52,8 +52,8 @@ void LabelBodyWriter::Finish() {
   }
   file_.Append(AsBytes(HeaderOf(content_.info, legend, body_.Size())));
   std::vector<std::byte> buffer(size_t{1} << 18);
-  for (int64_t at = 0; const size_t count = body_.ReadAt(at, buffer); at += count) {
-    file_.Append(std::span(buffer).first(count));
+  for (int64_t at = 0; at < body_.Size(); at += std::ssize(buffer)) {
+    file_.Append(std::span(buffer).first(body_.ReadAt(at, buffer)));
   }
 }
 

@@ -12,8 +12,7 @@ namespace tomoseg {
 class LabelBodyWriter : public FormatWriter {
  public:
   /// The voxels are uint8 or uint16.
-  LabelBodyWriter(const std::filesystem::path& path, const Content& content,
-                  Compression compression);
+  LabelBodyWriter(const std::filesystem::path& path, Content content, Compression compression);
 
   void Write(std::span<const std::byte> planes) final;
   void Finish() final;

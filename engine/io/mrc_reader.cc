@@ -65,7 +65,7 @@ VoxelType TypeOf(const MrcHeader& h) {
     case kBytes: {
       // The standard's bytes are signed, but IMOD's and those of older programs may not be.
       const bool is_signed = h.imod_stamp == kImodStamp ? (h.imod_flags & kImodSignedBytes) != 0
-                                                        : !(h.min >= 0 && h.max > INT8_MAX);
+                                                        : h.min < 0 || h.max <= INT8_MAX;
       return is_signed ? VoxelType::kInt8 : VoxelType::kUint8;
     }
     case kShorts:

@@ -133,6 +133,7 @@ class MergedLayers final : public VolumeSource {
   [[noreturn]] void RefuseOverlap() {
     while (unread_voxels_ > 0) MergeNext(unread_voxels_);
     std::vector<std::string> pairs;
+    pairs.reserve(overlapping_.size());
     for (const auto& [a, b] : overlapping_) {
       pairs.push_back(fmt::format("{} with {}", QuotedForMessage(legend_[a].name),
                                   QuotedForMessage(legend_[b].name)));

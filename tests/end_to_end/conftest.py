@@ -58,6 +58,12 @@ def shared_server(tmp_path_factory):
 
 
 @pytest.fixture
+def on_shared_server(private_store, shared_server, monkeypatch):
+    """The test's commands use it."""
+    monkeypatch.setenv("TOMOSEG_SERVER", shared_server.address)
+
+
+@pytest.fixture
 def client(shared_server):
     """The Python client, which only its own tests need to have installed."""
     with importlib.import_module("tomoseg").Client(shared_server.address) as client:

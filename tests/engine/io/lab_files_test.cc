@@ -109,7 +109,7 @@ TEST_F(AmiraTest, IdsCountOnlyWherePositionsCannotExplainTheVoxels) {
 
 TEST_F(AmiraTest, AMaterialRenamedInAmiraHasItsNewName) {
   const std::string materials =
-      "Exterior {} left_rib { TomosegName \"left rib\" } Skull { TomosegName \"left rib\" }";
+      R"(Exterior {} left_rib { TomosegName "left rib" } Skull { TomosegName "left rib" })";
   EXPECT_EQ(NamesOf(Load(Put(AsciiLabels(materials, "0 1 2"))).legend),
             (Names{{0, "Exterior"}, {1, "left rib"}, {2, "Skull"}}));
 }

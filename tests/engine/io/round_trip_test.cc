@@ -62,7 +62,7 @@ TEST_P(RoundTripTest, LabelsInRunsOfAnyLength) {
 TEST_P(RoundTripTest, NamesAndColoursEvenOfEmptyLabels) {
   const Legend legend = {{1, {"Left lung", Rgb{1, 2, 3}}},
                          {2, {"Left lung", Rgb{255, 254, 0}}},
-                         {4, {"a \"b\" {c}, #d $41 | \\n\\", Rgb{9, 8, 7}}},
+                         {4, {R"(a "b" {c}, #d $41 | \n\)", Rgb{9, 8, 7}}},
                          {5, {"x\n\nsizes: 1\n}\n@1\nElementDataFile = y", Rgb{0, 0, 0}}},
                          {6, {"3. Hüfte 肝臓", Rgb{127, 128, 129}}},
                          {7, {"Exterior", Rgb{1, 1, 1}}},
