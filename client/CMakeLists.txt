@@ -6,6 +6,7 @@ tomoseg_program(
   tomoseg
   SOURCES cli/boxes.cc cli/commands.cc cli/files.cc cli/grammar.cc cli/label_grammar.cc cli/main.cc
           cli/outputs.cc cli/private_holder.cc cli/progress_bar.cc cli/reading_grammar.cc
-          cli/session.cc cli/slice_folder.cc cli/summary.cc cli/time_point_folder.cc
+          cli/session.cc cli/slice_folder.cc cli/summary.cc cli/surface_files.cc
+          cli/time_point_folder.cc
   LIBRARIES tomoseg_client nlohmann_json::nlohmann_json PkgConfig::LibZip)
 add_dependencies(tomoseg tomoseg-server)

@@ -23,7 +23,9 @@ ROWS = [
     ["engine/walk/", "engine/shape/", "engine/vertebra/"],
     ["engine/io/"],
     ["engine/dicom/"],
-    ["engine/cleanup/"],
+    ["engine/io/archive."],  # Zips hold DICOM or slices.
+    ["engine/dicom/signature."],
+    ["engine/cleanup/", "engine/surfaces/"],
     ["engine/seeds/"],
     ["engine/ops/"],
     ["engine/cpu/executor."],  # Also runs the loops that are always on the host.

@@ -56,7 +56,9 @@ std::vector<LocalInput> PrepareJob(Arguments& arguments) {
   if (arguments.detach) spec.mutable_dicom_results()->set_where_possible(true);
   if (!arguments.measurements.empty()) spec.mutable_dicom_results()->set_measurements(true);
   if (!arguments.picture.empty()) spec.mutable_dicom_results()->set_picture(true);
-  if (!arguments.output.empty()) spec.set_format(FormatOf(arguments.output, arguments.slices));
+  const Destinations outputs = NamedOutputs(arguments);
+  if (outputs.paths.contains("main")) spec.set_format(FormatOf(arguments.output, arguments.slices));
+  if (outputs.paths.contains("surfaces")) *spec.mutable_surfaces() = outputs.surfaces;
   if (spec.has_seeded()) spec.mutable_seeded()->set_uncertainty(!arguments.uncertainty.empty());
   if (spec.has_correct()) spec.mutable_correct()->set_uncertainty(!arguments.uncertainty.empty());
   if (!arguments.boxes.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct Arguments {
   std::filesystem::path report;
   /// A folder.
   std::filesystem::path time_points;
+  /// A folder, a zip or a mesh.
+  std::filesystem::path surfaces;
+  std::optional<v1::SurfaceOptions::Format> surface_format;
   /// What an output that is a zip or a folder holds.
   v1::Format slices = v1::FORMAT_TIFF_SLICES;
 };

@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/sha256.h"
-#include "client/cli/slice_folder.h"
 
 namespace tomoseg {
 namespace {
@@ -45,12 +44,6 @@ constexpr auto kFormats = std::to_array<std::pair<std::string_view, v1::Format>>
 
 [[noreturn]] void Refuse(const fs::path& path, const std::string& cause) {
   throw Refusal(path.string() + ": " + cause);
-}
-
-bool EndsIn(const fs::path& path, std::string_view ending) {
-  std::string name = path.filename();
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.ends_with(ending);
 }
 
 fs::path Readable(fs::path path) {
@@ -96,6 +89,12 @@ fs::path FolderFor(const fs::path& output) {
 
 }  // namespace
 
+bool EndsIn(const fs::path& path, std::string_view ending) {
+  std::string name = path.filename();
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  return name.ends_with(ending);
+}
+
 std::vector<LocalInput> FilesOf(const std::string& role, const fs::path& path) {
   if (std::error_code absent; fs::is_directory(path, absent)) return FilesIn(role, path);
   std::vector<LocalInput> files = {{role, Readable(path)}};
@@ -112,9 +111,10 @@ v1::Format FormatOf(const fs::path& path, v1::Format slices) {
   for (const auto& [ending, format] : kFormats) {
     if (EndsIn(path, ending)) return format;
   }
-  Refuse(path,
-         "the ending chooses the format: use .nii.gz, .nii, .nrrd, .seg.nrrd, .mha, .tif, "
-         ".ome.tif, .btf, .am, .mrc, .h5, .raw, .dcm, .zip, or / for a folder of slices");
+  Refuse(
+      path,
+      "the ending chooses the format: use .nii.gz, .nii, .nrrd, .seg.nrrd, .mha, .tif, "
+      ".ome.tif, .btf, .am, .mrc, .h5, .raw, .dcm, .stl, .ply, .zip, or / for a folder of slices");
 }
 
 std::string_view EndingOf(v1::Format format) {
@@ -170,21 +170,22 @@ TemporaryPath::~TemporaryPath() {
   fs::remove_all(path_, absent);
 }
 
-PendingFile::PendingFile(const fs::path& path)
-    : is_folder_(NamesFolder(path)),
-      path_(Resolved(path)),
-      temporary_(FolderFor(path_)),
+void Replace(const fs::path& path, const fs::path& successor) {
+  // A result that replaces a private file stays private.
+  if (fs::is_regular_file(path)) fs::permissions(successor, fs::status(path).permissions());
+  fs::rename(successor, path);
+}
+
+PendingFile::PendingFile(const fs::path& path, Unpacker unpack)
+    : path_(NamesFolder(path) ? Resolved(path) / "" : Resolved(path)),
+      unpack_(unpack),
+      temporary_(FolderFor(Resolved(path))),
       file_(File::Create(*temporary_)) {}
 
 void PendingFile::Commit() {
-  if (is_folder_) {
-    MakeFolder(path_);
-    return UnpackSlices(*temporary_, path_);
-  }
-  // A result that replaces a private file stays private.
-  if (fs::exists(path_)) fs::permissions(*temporary_, fs::status(path_).permissions());
+  if (unpack_ != nullptr) return unpack_(*temporary_, path_);
   file_.Sync();
-  fs::rename(*temporary_, path_);
+  Replace(path_, *temporary_);
 }
 
 }  // namespace tomoseg

@@ -16,6 +16,9 @@ namespace tomoseg {
 /// a folder and below it.
 std::vector<LocalInput> FilesOf(const std::string& role, const std::filesystem::path& path);
 
+/// `ending` is in lower case, and matches any.
+bool EndsIn(const std::filesystem::path& path, std::string_view ending);
+
 /// Whether an output is to be a folder of slices, which a slash at its end says.
 inline bool NamesFolder(const std::filesystem::path& output) {
   return output.native().ends_with('/');
@@ -50,18 +53,23 @@ class TemporaryPath {
   std::filesystem::path path_;
 };
 
-/// A file that appears under its name only when it is committed, and then whole. If `path` names a
-/// folder, the file is a zip of slices, which is then unpacked there.
+/// Moves the file `successor` to `path`, with the permissions of any file that was there.
+void Replace(const std::filesystem::path& path, const std::filesystem::path& successor);
+
+/// A file that appears under its name only when it is committed, and then whole.
 class PendingFile {
  public:
-  explicit PendingFile(const std::filesystem::path& path);
+  using Unpacker = void (*)(const std::filesystem::path& zip, const std::filesystem::path& path);
+
+  /// With `unpack` the file is a zip, and committing it calls that instead.
+  explicit PendingFile(const std::filesystem::path& path, Unpacker unpack = nullptr);
 
   const File& file() const { return file_; }
   void Commit();
 
  private:
-  bool is_folder_;
   std::filesystem::path path_;
+  Unpacker unpack_;
   TemporaryPath temporary_;
   File file_;
 };

@@ -53,6 +53,16 @@ void AddSliceFormat(CLI::App& command, Arguments& arguments) {
       "What OUT holds if it is a .zip or a FOLDER/ [tiff]");
 }
 
+void AddSurfaces(CLI::App& command, Arguments& arguments) {
+  using Options = v1::SurfaceOptions;
+  command
+      .add_option("--surfaces", arguments.surfaces, "A mesh of each label, in a folder or a .zip")
+      ->type_name("FOLDER");
+  AddChoice<Options::Format>(
+      command, "--surface-format", {{"stl", Options::FORMAT_STL}, {"ply", Options::FORMAT_PLY}},
+      [&arguments](auto format) { arguments.surface_format = format; }, "[stl]");
+}
+
 void AddOutputs(CLI::App& command, Arguments& arguments) {
   command
       .add_option(
@@ -60,6 +70,7 @@ void AddOutputs(CLI::App& command, Arguments& arguments) {
           "The labels, in the format of the ending: .nii.gz, .tif, .am, .seg.nrrd, .dcm, ...")
       ->type_name("OUT");
   AddSliceFormat(command, arguments);
+  AddSurfaces(command, arguments);
   command.add_option("--preview", arguments.preview, "Three views with the labels in colour")
       ->type_name("FILE.png");
 }

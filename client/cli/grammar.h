@@ -46,6 +46,7 @@ void AddReading(CLI::App& command, Arguments& arguments, const std::string& role
 void AddSegments(CLI::App& command, Arguments& arguments, const std::string& role);
 
 void AddSliceFormat(CLI::App& command, Arguments& arguments);
+void AddSurfaces(CLI::App& command, Arguments& arguments);
 void AddOutputs(CLI::App& command, Arguments& arguments);
 void AddSpineObjects(CLI::App& command, Arguments& arguments);
 void AddUncertainty(CLI::App& command, Arguments& arguments);

@@ -29,8 +29,9 @@ void AddFileCommands(CLI::App& app, Arguments& arguments) {
 
   CLI::App& convert = *app.add_subcommand("convert", "Write a volume in another format");
   AddImage(convert, arguments, "IN");
-  convert.add_option("OUT", arguments.output, "Its ending chooses the format")->required();
+  convert.add_option("OUT", arguments.output, "Its ending chooses the format");
   AddSliceFormat(convert, arguments);
+  AddSurfaces(convert, arguments);
   AddSegments(convert, arguments, "image");
   convert.add_flag_callback(
       "--as-labels", [&] { ReadingOf(arguments.spec, "image").add_legend(); },

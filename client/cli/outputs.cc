@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "client/cli/slice_folder.h"
+#include "client/cli/surface_files.h"
 
 namespace tomoseg {
 namespace {
@@ -14,10 +16,12 @@ namespace fs = std::filesystem;
 
 constexpr const char* kMain = "main";
 constexpr const char* kReport = "report";
+constexpr const char* kSurfaces = "surfaces";
 
 /// Whether the ending of an output's file chooses its format.
 bool IsVolume(const std::string& role) {
-  return role != kReport && role != "preview" && role != "measurements" && role != "picture";
+  return role != kReport && role != kSurfaces && role != "preview" && role != "measurements" &&
+         role != "picture";
 }
 
 std::string RoleIn(const v1::Job& job, const std::string& role) {
@@ -44,17 +48,50 @@ v1::Reading ReadingOf(const v1::Job& job, const std::string& role) {
   return reading;
 }
 
-/// A volume that a job wrote, in another format.
-v1::Blob Converted(Session& session, const v1::Job& job, const std::string& role,
-                   v1::Format format) {
+/// A job that converts a volume which `job` wrote.
+v1::JobSpec ConversionOf(const v1::Job& job, const std::string& role) {
   v1::JobSpec spec;
   spec.mutable_convert();
-  spec.set_format(format);
   v1::Input& input = *spec.add_inputs();
   input.set_role("image");
   input.set_digest(OutputOf(job, role).digest());
   *spec.add_readings() = ReadingOf(job, role);
+  return spec;
+}
+
+v1::Blob Converted(Session& session, const v1::Job& job, const std::string& role,
+                   v1::Format format) {
+  v1::JobSpec spec = ConversionOf(job, role);
+  spec.set_format(format);
   return OutputOf(session.Run(spec, {}, {}), kMain);
+}
+
+v1::Blob SurfacesOf(Session& session, const v1::Job& job, const Destinations& destinations) {
+  if (!destinations.job_makes_surfaces) {
+    v1::JobSpec spec = ConversionOf(job, kMain);
+    *spec.mutable_surfaces() = destinations.surfaces;
+    return OutputOf(session.Run(spec, {}, {}), kSurfaces);
+  }
+  if (std::ranges::count(job.outputs(), kSurfaces, &v1::Output::role) == 0) {
+    throw Refusal("the surfaces are too large to make; for the labels: tomoseg jobs fetch " +
+                  job.id() + " -o OUT");
+  }
+  return OutputOf(job, kSurfaces);
+}
+
+/// A mesh as OUT stands for the surfaces, and the labels are then not saved.
+void NameSurfaces(const Arguments& arguments, Destinations& destinations) {
+  fs::path& path = destinations.paths[kSurfaces] = SurfaceDestination(arguments.surfaces);
+  if (MeshFormatOf(arguments.output)) {
+    if (!path.empty()) throw Refusal("OUT is a mesh, so leave out --surfaces");
+    std::swap(path, destinations.paths[kMain]);
+  }
+  const auto format = MeshFormatOf(path) ? MeshFormatOf(path) : arguments.surface_format;
+  if (arguments.surface_format && (path.empty() || format != arguments.surface_format)) {
+    throw Refusal("--surface-format is for --surfaces with a folder or a zip");
+  }
+  destinations.surfaces.set_format(format.value_or(v1::SurfaceOptions::FORMAT_STL));
+  destinations.job_makes_surfaces = arguments.spec.has_surfaces();
 }
 
 /// An output of `job` in the format that `path` calls for.
@@ -82,15 +119,23 @@ Destinations NamedOutputs(const Arguments& arguments) {
                                 {"picture", arguments.picture},
                                 {kReport, arguments.report}},
                                arguments.slices};
+  NameSurfaces(arguments, destinations);
   std::erase_if(destinations.paths, [](const auto& entry) { return entry.second.empty(); });
   return destinations;
 }
 
 Destinations CheckedOutputs(const Arguments& arguments, std::span<const LocalInput> inputs) {
-  if (arguments.output.empty()) throw Refusal("name the file to write with -o");
+  if (arguments.output.empty() && arguments.surfaces.empty()) {
+    throw Refusal(arguments.spec.has_convert() ? "name the file to write after IN"
+                                               : "name the file to write with -o");
+  }
   Destinations destinations = NamedOutputs(arguments);
   std::vector<fs::path> paths;
   for (const auto& [role, path] : destinations.paths) {
+    if (role == kSurfaces && NamesFolder(path)) {
+      CheckOutputs({&path, 1}, {});  // It may hold the inputs, or the slices of the labels.
+      continue;
+    }
     if (IsVolume(role) && FormatOf(path, arguments.slices) == v1::FORMAT_DICOM && role != kMain) {
       throw Refusal(path.string() + ": only labels can be written as DICOM");
     }
@@ -126,9 +171,14 @@ std::list<PendingFile> FetchOutputs(Session& session, const v1::Job& job,
   for (const auto& [role, path] : destinations.paths) {
     if (role == kReport) {
       files.emplace_back(path).file().Append(AsBytes(ToJson(job.report())));
+    } else if (role == kSurfaces) {
+      const v1::Blob blob = SurfacesOf(session, job, destinations);
+      session.Download(
+          blob, files.emplace_back(path, EndsIn(path, ".zip") ? nullptr : UnpackSurfaces).file());
     } else {
       const v1::Blob blob = BlobFor(session, job, role, path, destinations.slices);
-      session.Download(blob, files.emplace_back(path).file());
+      session.Download(blob,
+                       files.emplace_back(path, NamesFolder(path) ? UnpackSlices : nullptr).file());
     }
   }
   return files;

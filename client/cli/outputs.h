@@ -19,6 +19,9 @@ struct Destinations {
   std::map<std::string, std::filesystem::path> paths;
   /// What a zip or a folder holds.
   v1::Format slices = v1::FORMAT_TIFF_SLICES;
+  v1::SurfaceOptions surfaces;
+  /// Whether the job is asked for them. For one that is only fetched, a second job makes them.
+  bool job_makes_surfaces = false;
 };
 
 Destinations NamedOutputs(const Arguments& arguments);

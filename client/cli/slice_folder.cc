@@ -20,7 +20,7 @@ bool IsSliceName(const std::string& name) {
 }
 
 void Check(bool is_sound) {
-  if (!is_sound) throw std::runtime_error("the server's zip of slices cannot be unpacked");
+  if (!is_sound) throw std::runtime_error("the server's zip cannot be unpacked");
 }
 
 void Extract(zip_t* zip, int64_t entry, const File& target) {
@@ -46,17 +46,25 @@ std::vector<fs::path> SlicesIn(const fs::path& folder) {
   return slices;
 }
 
-void UnpackSlices(const fs::path& zip, const fs::path& folder) {
+std::vector<std::string> Unzip(const fs::path& zip, const fs::path& folder,
+                               bool (*is_expected)(const std::string&)) {
   const std::unique_ptr<zip_t, decltype(&zip_discard)> archive(
       zip_open(zip.c_str(), ZIP_RDONLY, nullptr), zip_discard);
   Check(archive != nullptr);
-  const TemporaryPath unpacked(folder);
-  fs::create_directory(*unpacked);
+  fs::create_directory(folder);
+  std::vector<std::string> names;
   for (int64_t entry = 0; entry < zip_get_num_entries(archive.get(), 0); ++entry) {
     const char* name = zip_get_name(archive.get(), entry, 0);
-    Check(name != nullptr && IsSliceName(name));
-    Extract(archive.get(), entry, File::Create(*unpacked / name));
+    Check(name != nullptr && is_expected(name));
+    Extract(archive.get(), entry, File::Create(folder / names.emplace_back(name)));
   }
+  return names;
+}
+
+void UnpackSlices(const fs::path& zip, const fs::path& folder) {
+  MakeFolder(folder);
+  const TemporaryPath unpacked(folder);
+  Unzip(zip, *unpacked, IsSliceName);
   for (const fs::path& earlier : SlicesIn(folder)) fs::remove(earlier);
   for (const fs::path& slice : SlicesIn(*unpacked)) fs::rename(slice, folder / slice.filename());
 }

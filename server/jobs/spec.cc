@@ -93,6 +93,9 @@ void CheckSpec(const v1::JobSpec& spec) {
   if (spec.has_example() && spec.format() == v1::FORMAT_DICOM) {
     throw Refusal("the example has no series, and so cannot be DICOM");
   }
+  if (spec.has_surfaces() && (spec.has_example() || spec.has_inspect())) {
+    throw Refusal("this kind of job has no labels, and so no surfaces");
+  }
   if (given != wanted) {
     throw Refusal(fmt::format("the inputs of a {} job have the roles [{}]", KindOf(spec),
                               fmt::join(wanted, ", ")));

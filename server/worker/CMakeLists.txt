@@ -30,8 +30,10 @@ tomoseg_program(
           segments.cc
           series.cc
           shapes.cc
+          surfaces.cc
           task.cc
           track.cc
           vertebrae.cc
           worker.cc
-  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_cleanup tomoseg_dicom tomoseg_cpu tomoseg_gpu)
+  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_archive tomoseg_cleanup tomoseg_dicom tomoseg_surfaces
+            tomoseg_cpu tomoseg_gpu)

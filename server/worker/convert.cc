@@ -12,6 +12,7 @@
 #include "server/worker/legend.h"
 #include "server/worker/outputs.h"
 #include "server/worker/results.h"
+#include "server/worker/surfaces.h"
 
 namespace tomoseg {
 namespace {
@@ -32,6 +33,17 @@ void Copy(Task& task, VolumeSource& source, const Geometry& geometry) {
   });
   writer.Finish();
   AddNotes(task, source);
+}
+
+void WriteSurfaces(Task& task, VolumeSource& source) {
+  const VolumeInfo& info = source.info();
+  SurfaceWriter surfaces(task, info);
+  task.CheckHostMemory(info.shape.Stride(kTimeAxis) * int64_t{sizeof(Label)}, "image");
+  for (int64_t time = 0; time < info.shape[kTimeAxis]; ++time) {
+    NextTimePoint one(source);
+    surfaces.Write(ReadLabels(one).View(), ShareOf(task.progress, time, info.shape[kTimeAxis]));
+  }
+  surfaces.Finish();
 }
 
 Volume<Label> PlaceEachTimePoint(Task& task, VolumeSource& source, const VolumeInfo& grid) {
@@ -59,7 +71,7 @@ void ConvertOntoReference(Task& task) {
   Describe(source->info(), *task.report.mutable_image());
   // An array of any type takes the geometry that it lacks.
   if (ReadingOf(task.spec, "image").has_raw() && source->info().shape == grid.shape &&
-      !HasDicomResults(task)) {
+      !HasDicomResults(task) && !task.spec.has_surfaces()) {
     return Copy(task, *source, grid.geometry);
   }
   task.CheckHostMemory(
@@ -77,8 +89,13 @@ void Convert(Task& task) {
     if (task.spec.format() == v1::FORMAT_DICOM) {
       throw Refusal("only labels become DICOM, as a SEG of the series that --reference gives");
     }
-    const std::unique_ptr<VolumeSource> source = OpenImage(task);
+    std::unique_ptr<VolumeSource> source = OpenImage(task);
     KeepLegend(task, source->legend(), ReadingOf(task.spec, "image"));
+    if (task.spec.has_surfaces()) {
+      WriteSurfaces(task, *source);
+      task.report.clear_image();
+      source = OpenImage(task);
+    }
     Copy(task, *source, source->info().geometry);
   });
 }

@@ -71,7 +71,8 @@ void CheckNoSegmentNumbers(const Task& task) {
 }
 
 std::unique_ptr<VolumeSource> OpenFiles(const Task& task, const std::string& role,
-                                        const ReadOptions& options) {
+                                        ReadOptions options) {
+  options.scratch_folder = task.scratch.Path("");
   const std::vector<InputFile>& files = task.inputs.at(role);
   if (files.size() > 2 && !options.raw && !HoldsVolume(files)) {
     throw Refusal(fmt::format("none of the {} files is DICOM, TIFF or PNG", files.size()));

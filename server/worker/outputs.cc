@@ -3,6 +3,7 @@
 #include "engine/core/time_points.h"
 #include "engine/io/grid.h"
 #include "server/worker/inputs.h"
+#include "server/worker/surfaces.h"
 
 namespace tomoseg {
 namespace {
@@ -58,6 +59,7 @@ FileFormat FileFormatOf(const Task& task, bool labels) {
 void CheckLabelsWritable(Task& task, const VolumeInfo& grid) {
   const VolumeInfo labels = {grid.shape, grid.geometry, VoxelTypeOf<Label>()};
   CheckWritable(FileFormatOf(task, /*labels=*/true), labels, Legend());
+  CheckSurfaces(task, grid);
   // Known from now on, since parts are fetched while the job runs.
   if (task.spec.format() == v1::FORMAT_RAW && grid.shape[kTimeAxis] > 1) {
     DescribeArray(task, kTimePointRole, OneTimePoint(labels));

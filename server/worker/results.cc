@@ -6,6 +6,7 @@
 #include "server/worker/dicom_outputs.h"
 #include "server/worker/label_writer.h"
 #include "server/worker/preview.h"
+#include "server/worker/surfaces.h"
 
 namespace tomoseg {
 namespace {
@@ -49,6 +50,9 @@ LabelCensus WriteLabels(Task& task, const std::string& role, const VolumeView& l
   LabelCensus census = CountLabels(labels);
   DescribeLabels(task, census.by_label, labels.geometry);
   EncodeDicomResults(task, role, labels, window);
+  SurfaceWriter surfaces(task, labels);
+  surfaces.Write(labels, task.progress.Part(0, 0));
+  surfaces.Finish();
   if (task.spec.format() == v1::FORMAT_DICOM) return census;
   const bool as_bytes = census.by_label.empty() || census.by_label.rbegin()->first <= UINT8_MAX;
   LabelWriter writer(task, role, task.AddOutput(role), labels, as_bytes);

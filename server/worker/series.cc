@@ -14,6 +14,7 @@
 #include "server/worker/preview.h"
 #include "server/worker/results.h"
 #include "server/worker/shapes.h"
+#include "server/worker/surfaces.h"
 
 namespace tomoseg {
 namespace {
@@ -173,16 +174,19 @@ void EncodeSeries(Task& task, int64_t shown_time) {
   // A SEG orders its frames by label before time, so it needs all time points, which wait on disk.
   std::optional<File> for_seg;
   if (HasDicomResults(task)) for_seg = task.scratch.Create("all_labels");
+  SurfaceWriter surfaces(task, whole);
   std::map<Label, int64_t> voxels;
   for (int64_t time = 0; time < times; ++time) {
     const Volume<Label> labels = labels_at(time);
     for (const auto& [label, count] : CountLabels(labels.View()).by_label) voxels[label] += count;
     const Progress share = ShareOf(task.progress, time, times);
     share.Report(0);
+    surfaces.Write(labels.View(), share.Part(0, 0));
     if (writer) writer->Write(labels.View(), share);
     if (for_seg) for_seg->Append(labels.View().bytes());
   }
   if (writer) writer->Finish();
+  surfaces.Finish();
   DescribeLabels(task, voxels, whole.geometry);
   if (for_seg) {
     const SavedVolume all({whole.shape, whole.geometry, VoxelTypeOf<Label>()},

@@ -36,6 +36,22 @@ _SLICE_FORMATS = {"tif": spec.FORMAT_TIFF_SLICES, "png": spec.FORMAT_PNG_SLICES}
 _SLICE_NAME = re.compile(r"slice_[0-9]{4,9}\.(tif|png)")
 
 
+def replace(path: Path, successor: Path) -> None:
+    if path.exists():
+        shutil.copymode(path, successor)  # What replaces a private file stays private.
+    successor.replace(path)
+
+
+def unzip(path: Path, expected: re.Pattern[str]) -> list[str]:
+    """Unpacks a zip from the server beside itself, unless it could then write elsewhere."""
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+        if not all(map(expected.fullmatch, names)):
+            raise Error("the server's zip holds files that were not asked for")
+        archive.extractall(path.parent)
+    return names
+
+
 class Destination:
     """A file, or a folder of slices if the path is a folder or ends in a slash."""
 
@@ -73,6 +89,8 @@ class Destination:
         for ending, found in ENDINGS.items():
             if name.endswith(ending):
                 return found
+        if name.endswith((".stl", ".ply")):
+            raise self.refusal("it is a mesh, which Client.surfaces writes")
         raise self.refusal(f"the ending chooses the format: use {', '.join(ENDINGS)}, .zip or /")
 
     @contextlib.contextmanager
@@ -84,20 +102,13 @@ class Destination:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if self.is_folder:
-                self._unpack(pending)
-                return
-            if self._path.exists():
-                shutil.copymode(self._path, pending)  # What replaces a private file stays private.
-            pending.replace(self._path)
+            self._commit(pending)
 
-    def _unpack(self, pending: Path) -> None:
-        """Replaces the slices of any earlier result, which may have had more. Other files stay."""
-        with zipfile.ZipFile(pending) as archive:
-            names = archive.namelist()
-            if not all(map(_SLICE_NAME.fullmatch, names)):
-                raise Error("the server's zip holds more than slices")
-            archive.extractall(pending.parent)
+    def _commit(self, pending: Path) -> None:
+        if not self.is_folder:
+            return replace(self._path, pending)
+        # The slices of an earlier result go, since it may have had more. Other files stay.
+        names = unzip(pending, _SLICE_NAME)
         self._path.mkdir(exist_ok=True)
         for earlier in self._path.iterdir():
             if _SLICE_NAME.fullmatch(earlier.name):

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, Unpack
 
 from . import _convert, _raw
@@ -11,6 +12,7 @@ from ._credentials import CredentialOptions, Credentials
 from ._destination import Destination, SliceFormat
 from ._inputs import Input, files_of, image_input
 from ._session import Session
+from ._surfaces import MeshFormat, SurfaceDestination
 from .errors import Refused
 from .file import File, StrPath
 from .job import Job
@@ -19,7 +21,7 @@ from .result import Origin, Result
 from .submit import Data, Submit
 from .v1.jobs_pb2 import GetJobRequest, ListJobsRequest
 from .v1.report_pb2 import Report
-from .v1.spec_pb2 import FORMAT_RAW, ExampleSpec, InspectSpec, JobSpec
+from .v1.spec_pb2 import FORMAT_RAW, ConvertSpec, ExampleSpec, InspectSpec, JobSpec
 from .volume import Volume, checked_axes
 
 P = ParamSpec("P")
@@ -133,6 +135,20 @@ class Client:
         if isinstance(source, Result):
             _raw.mark_as_labels(inputs[0].reading)
         _convert.to_file(self._session, inputs, Destination(output, files_of(inputs), slices))
+
+    def surfaces(
+        self, labels: Data, output: StrPath, format: MeshFormat | None = None
+    ) -> list[Path]:
+        """Writes a mesh of each label to a folder, a zip, or a .stl or .ply. Returns the files.
+
+        With several labels "out.stl" becomes "out_1_bone.stl", "out_2.stl" and so on.
+        """
+        inputs = [image_input(labels)]
+        destination = SurfaceDestination(output, files_of(inputs))
+        spec = JobSpec(convert=ConvertSpec(), surfaces=destination.options(format))
+        with self._session.passing_job(spec, inputs) as job:
+            _convert.fetch_file(self._session, _convert.output_of(job, "surfaces"), destination)
+        return destination.written
 
     def example(self) -> tuple[Volume, Volume, Volume]:
         """A phantom to try things on: its image, its seeds and its true labels."""

@@ -11,6 +11,7 @@ from . import _convert, _raw
 from ._destination import Destination, SliceFormat
 from ._inputs import Input, array_input
 from ._session import Session
+from ._surfaces import SurfaceDestination
 from ._transfer import Source
 from .errors import Refused
 from .file import StrPath
@@ -99,6 +100,9 @@ class Result:
         """
         role = role or self._main
         blob = _convert.output_of(self._job, role)
+        if role == "surfaces":
+            meshes = SurfaceDestination(path, self._origin.files)
+            return _convert.fetch_file(self._session, blob, meshes)
         destination = Destination(path, self._origin.files, slices)
         if role not in _VOLUMES:
             if destination.is_folder:
