@@ -1,22 +1,32 @@
 find_package(gRPC CONFIG REQUIRED)
+find_package(PostgreSQL REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(civetweb CONFIG REQUIRED)
+find_package(TBB REQUIRED)
 
-tomoseg_library(store SOURCES store/blobs.cc store/caches.cc store/database.cc store/disk.cc
-                store/store.cc PUBLIC tomoseg_base PRIVATE SQLite::SQLite3)
+tomoseg_library(
+  store
+  SOURCES store/blobs.cc store/caches.cc store/database.cc store/disk.cc store/manifest.cc
+          store/migrations.cc store/notifier.cc store/postgres.cc store/sqlite.cc store/store.cc
+  PUBLIC tomoseg_base
+  PRIVATE PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 tomoseg_library(
   jobs
-  SOURCES jobs/correction.cc jobs/errors.cc jobs/job_table.cc jobs/jobs.cc jobs/pacs_table.cc
-          jobs/queue.cc jobs/readings.cc jobs/spec.cc
+  SOURCES jobs/correction.cc jobs/errors.cc jobs/fleet.cc jobs/job_table.cc jobs/jobs.cc
+          jobs/pacs_table.cc jobs/queue.cc jobs/readings.cc jobs/recovery.cc jobs/schedule.cc
+          jobs/spec.cc jobs/supervisor_link.cc
   PUBLIC tomoseg_store tomoseg_messages)
 
-tomoseg_library(metrics SOURCES metrics/metrics.cc PUBLIC tomoseg_jobs
-                PRIVATE prometheus-cpp::core prometheus-cpp::pull)
+tomoseg_library(metrics SOURCES metrics/http_server.cc metrics/metrics.cc PUBLIC tomoseg_jobs
+                PRIVATE prometheus-cpp::core civetweb::civetweb)
 
-tomoseg_library(supervisor SOURCES supervisor/machine.cc supervisor/supervisor.cc
-                PUBLIC tomoseg_jobs PRIVATE spdlog::spdlog)
+tomoseg_library(
+  supervisor
+  SOURCES supervisor/cgroup.cc supervisor/keeper.cc supervisor/machine.cc supervisor/supervisor.cc
+  PUBLIC tomoseg_jobs PRIVATE spdlog::spdlog)
 
 tomoseg_library(
   rpc
@@ -26,9 +36,10 @@ tomoseg_library(
 
 tomoseg_program(
   tomoseg-server
-  SOURCES config_file.cc main.cc options.cc server.cc
+  SOURCES config_file.cc main.cc node_options.cc options.cc server.cc worker_plan.cc
   LIBRARIES tomoseg_pacs tomoseg_rpc tomoseg_supervisor gRPC::grpc++_reflection spdlog::spdlog)
 
 add_subdirectory(pacs)
 add_subdirectory(worker)
+target_link_libraries(tomoseg-worker PRIVATE TBB::tbb)
 add_dependencies(tomoseg-server tomoseg-worker)

@@ -13,6 +13,7 @@
 #include "base/server_folder.h"
 #include "base/sleep.h"
 #include "server/server.h"
+#include "server/store/migrations.h"
 
 namespace tomoseg {
 namespace {
@@ -24,21 +25,50 @@ void AwaitLastClient() {
   kClients->Acquire(File::Lock::kExclusive);
 }
 
+/// Runs `work` as soon as PostgreSQL can be reached, unless a stop comes first.
+void AwaitDatabase(const NodeOptions& node, const std::stop_token& stop,
+                   const std::function<void(Database&)>& work) {
+  Database database({}, Database::Durability::kSynced, {node.database_url});
+  do {
+    try {
+      if (database.IsShared()) Migrate(database);
+      return work(database);
+    } catch (const Unavailable& error) {
+      if (!database.IsShared()) throw;
+      spdlog::warn("waiting for the {}", error.what());
+    }
+  } while (SleepUnlessStopped(stop, std::chrono::seconds(1)));
+}
+
+/// A stop signal ends this at once.
+void Administer(const NodeOptions& node) {
+  AwaitDatabase(node, {}, [&](Database& database) {
+    if (!node.pool_to_forget.empty() && !Fleet(database).Forget(node.pool_to_forget)) {
+      throw Refusal("there is no pool " + node.pool_to_forget);
+    }
+  });
+}
+
 void RunServer(const ServerOptions& options) {
+  const NodeOptions& node = options.node;
+  if (node.only_migrates || !node.pool_to_forget.empty()) return Administer(node);
+  setenv(kDatabaseVariable, node.database_url.c_str(), /*replace=*/1);  // For the workers.
   std::stop_source stop;
   OnStopSignal([stop]() mutable { stop.request_stop(); });
   umask(077);
   std::filesystem::create_directories(options.data_folder);
   std::filesystem::current_path(options.data_folder);
   const File lock(server_folder::kServerLock, O_RDWR | O_CREAT);
-  if (!lock.TryAcquire(File::Lock::kExclusive)) {
+  if (node.database_url.empty() && !lock.TryAcquire(File::Lock::kExclusive)) {
     if (options.is_private) return;  // Another client's server will do.
     throw Refusal("another server is using " + options.data_folder.string());
   }
 
   // Never undone: shutting the library down can take ten seconds, and the process is ending then.
   grpc_init();
-  Server server(options);
+  std::optional<Server> server;
+  AwaitDatabase(node, stop.get_token(), [&](Database& /*migrated*/) { server.emplace(options); });
+  if (!server) return;
   if (options.is_private) {
     close(server_folder::kReadyDescriptor);
     std::thread([stop]() mutable {
@@ -48,7 +78,7 @@ void RunServer(const ServerOptions& options) {
   }
   do {
     try {
-      server.Sweep();
+      server->Sweep();
     } catch (const std::exception& error) {
       spdlog::error("removing old data: {}", error.what());
     }
@@ -56,7 +86,7 @@ void RunServer(const ServerOptions& options) {
   spdlog::info("stopping");
   // Nobody is waiting for what a killed command left behind.
   if (options.is_private && !File(server_folder::kClientsLock).IsSharedByOthers()) {
-    server.jobs().CancelAll();
+    server->jobs().CancelAll();
   }
 }
 

@@ -40,7 +40,7 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
       ->type_name("HOST:PORT");
   app.add_flag("--insecure", insecure,
                "Allow a --listen address beyond loopback, with no TLS and no authentication");
-  app.add_option("--metrics", options.metrics, "Serve Prometheus metrics at /metrics")
+  app.add_option("--metrics", options.metrics, "Serve /metrics, /livez and /readyz over plain HTTP")
       ->type_name("HOST:PORT");
   app.add_option("--data", options.data_folder,
                  "Where jobs and files are kept [$XDG_DATA_HOME/tomoseg/server]")
@@ -69,6 +69,7 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   app.add_option("--cache-size", options.retention.max_cache_bytes,
                  "The most disk for the caches that make corrections quick; 0 keeps none [10GiB]")
       ->transform(size);
+  AddNodeOptions(app, options.node);
   // For the `tomoseg` command: serve until the last local client has gone.
   app.add_flag("--private", options.is_private)->group("");
   app.add_flag("--cancel-unfinished", options.cancel_unfinished)->group("");
@@ -82,6 +83,9 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
     throw Refusal(error.what());
   }
   if (!options.listen.empty()) CheckListenAddress(options.listen, insecure);
+  if (options.is_private) options.node.database_url.clear();
+  CheckNodeOptions(options.node, {argv, argv + argc}, !options.listen.empty(),
+                   !options.pacs.settings.peers.empty());
   // A command's own server has no one else's work to keep room for.
   if (options.is_private && min_free->empty()) options.min_free_bytes = 0;
   options.retention.max_age_s = keep_days * 24 * 3600;

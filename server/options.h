@@ -6,6 +6,7 @@
 #include <string>
 
 #include "server/jobs/jobs.h"
+#include "server/node_options.h"
 #include "server/pacs/launcher.h"
 
 namespace tomoseg {
@@ -23,6 +24,7 @@ struct ServerOptions {
   int64_t max_memory_bytes = 0;
   Retention retention;
   pacs::Configuration pacs;
+  NodeOptions node;
 
   bool is_private = false;
   bool cancel_unfinished = false;

@@ -5,27 +5,30 @@
 #include <grpcpp/server_builder.h>
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/server_folder.h"
 #include "server/pacs/expiry.h"
 #include "server/pacs/inbox.h"
 #include "server/pacs/outbox.h"
 #include "server/supervisor/machine.h"
+#include "server/worker_plan.h"
 
 namespace tomoseg {
 namespace {
 
-std::vector<int64_t> GpusToUse(const std::string& device) {
-  if (device == "cpu") return {};
+/// The message between nodes that there may be work. Any other is the id of a job that has changed.
+constexpr const char* kRing = "ring";
+
+std::vector<int64_t> GpusToUse(const ServerOptions& options) {
+  const std::string& device = options.device;
+  if (device == "cpu" || !options.node.Has(Role::kWorker)) return {};
   std::vector<int64_t> gpus = FindGpus();
   if (device == "cuda" && gpus.empty()) throw Refusal("--device cuda: there is no usable GPU");
   return gpus;
 }
 
 std::optional<pacs::Launcher> PrepareGateway(const ServerOptions& options) {
-  if (options.pacs.settings.peers.empty()) return std::nullopt;
+  if (options.pacs.settings.peers.empty() || !options.node.Has(Role::kGateway)) return std::nullopt;
   return pacs::Launcher(options.pacs,
                         {options.max_queue, options.max_file_bytes, options.min_free_bytes});
 }
@@ -38,16 +41,9 @@ PacsRoutes RoutesOf(const pacs::Settings& settings) {
   return routes;
 }
 
-WorkerPlan PlanWorkers(const ServerOptions& options, const std::vector<int64_t>& gpus,
-                       const std::optional<pacs::Launcher>& gateway) {
-  // The rest is for the other processes, and on a GPU for CUDA's own needs.
-  const auto usable = [](int64_t bytes) { return bytes / 100 * 85; };
-  return {options.data_folder,
-          options.file_workers,
-          static_cast<int>(gpus.size()),
-          {options.max_memory_bytes > 0 ? options.max_memory_bytes : usable(HostMemoryBytes()),
-           gpus.empty() ? 0 : usable(std::ranges::min(gpus)), options.retention.max_cache_bytes},
-          gateway ? std::optional(gateway->command()) : std::nullopt};
+std::string PoolOf(const NodeOptions& node, bool has_gpus) {
+  if (!node.pool.empty()) return node.pool;
+  return !node.Has(Role::kWorker) ? "gateway" : has_gpus ? "gpu" : "cpu";
 }
 
 void Log(const Event& event) {
@@ -67,30 +63,62 @@ Server::Server(const ServerOptions& options)
     : options_(options),
       gateway_(PrepareGateway(options)),
       disk_{options.data_folder, options.min_free_bytes},
-      gpus_(GpusToUse(options.device)),
-      store_(options.data_folder, Database::Durability::kSynced),
+      gpus_(GpusToUse(options)),
+      store_(options.data_folder, Database::Durability::kSynced, {options.node.database_url}),
       metrics_(gpus_),
-      jobs_(store_, {options.max_queue, !gpus_.empty(), RoutesOf(options.pacs.settings)}, Sink()),
-      queue_(store_, {}, Sink()),
+      jobs_(store_, {options.max_queue, RoutesOf(options.pacs.settings)}, Sink()),
+      queue_(store_, {.max_lost_workers = options.node.max_lost_workers}, Sink()),
       blob_service_(store_, metrics_, disk_, options.max_file_bytes),
       job_service_(jobs_, changes_, blob_service_),
-      supervisor_(queue_, PlanWorkers(options, gpus_, gateway_), Sink()) {
-  if (options.cancel_unfinished) jobs_.CancelAll();
-  queue_.Recover();
-  if (!gateway_) queue_.FailWaiting(Lane::kPacs, "the server no longer has a peer to fetch from");
-  if (!options.metrics.empty()) {
-    int port = 0;
-    std::tie(metrics_endpoint_, port) =
-        metrics_.Expose(options.metrics, [this] { RefreshMetrics(); });
-    spdlog::info("metrics on port {}", port);
+      supervisor_(queue_, PlanWorkers(options, node_, gpus_, gateway_), Sink()),
+      keeper_(store_.database(), queue_, supervisor_,
+              {node_, PoolOf(options.node, !gpus_.empty()), options.node.lease_s},
+              [this] { UpdateHealth(); }) {
+  if (store_.database().IsShared()) {
+    notifier_.emplace(options.node.database_url, [this](const auto& message) { Wake(message); });
+  } else {
+    if (options.cancel_unfinished) jobs_.CancelAll();
+    queue_.Recover();
+    if (!gateway_) queue_.FailWaiting(Lane::kPacs, "the server no longer has a peer to fetch from");
   }
-  Listen(options);
+  keeper_.Register();
+  if (!options.metrics.empty()) ServeHttp();
+  if (options.node.Has(Role::kApi)) Listen(options);
+  UpdateHealth();
   supervisor_.Start();
+  keeper_.Start();
 }
 
 Server::~Server() {
+  is_draining_ = true;
+  UpdateHealth();
+  keeper_.Stop();
+  supervisor_.Stop();
   changes_.Close();
-  grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+  if (grpc_) grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+}
+
+void Server::ServeHttp() {
+  const auto verdict = [](bool is_well) {
+    return is_well ? std::optional<std::string>("ok\n") : std::nullopt;
+  };
+  http_.emplace(
+      options_.metrics,
+      HttpServer::Pages{{"/livez", [=, this] { return verdict(!supervisor_.IsBroken()); }},
+                        {"/readyz", [=, this] { return verdict(IsReady()); }},
+                        {"/metrics", [this] {
+                           RefreshMetrics();
+                           return metrics_.Text();
+                         }}});
+  spdlog::info("metrics on port {}", http_->port());
+}
+
+bool Server::IsReady() {
+  return !is_draining_ && keeper_.ReachesDatabase() && supervisor_.IsHealthy();
+}
+
+void Server::UpdateHealth() {
+  if (grpc_) grpc_->GetHealthCheckService()->SetServingStatus(IsReady());
 }
 
 void Server::Listen(const ServerOptions& options) {
@@ -113,7 +141,6 @@ void Server::Listen(const ServerOptions& options) {
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
   grpc_ = builder.BuildAndStart();
   if (!grpc_) throw std::runtime_error("cannot listen on " + options.listen);
-  grpc_->GetHealthCheckService()->SetServingStatus(false);
 
   const std::string address =
       options.listen.empty()
@@ -123,17 +150,24 @@ void Server::Listen(const ServerOptions& options) {
 }
 
 void Server::Sweep() {
-  pacs::Expire(store_, jobs_, options_.pacs.settings);
+  // A node that has not been given the peers does not know how long their data is to be kept.
+  const bool knows_peers = gateway_ || !store_.database().IsShared();
+  if (knows_peers) pacs::Expire(store_, jobs_, options_.pacs.settings);
+  if (!options_.node.Has(Role::kApi)) return;
   jobs_.Sweep(options_.retention);
+  constexpr int kSweepsAnHour = 60;
+  if (sweeps_++ % kSweepsAnHour == 0) store_.blobs().RemoveOrphans();
 }
 
 void Server::RefreshMetrics() {
-  for (const Lane lane : kLanes) {
-    metrics_.Set(lane,
-                 {queue_.Count(lane, v1::Job::STATE_QUEUED),
-                  queue_.Count(lane, v1::Job::STATE_RUNNING), supervisor_.ReadyWorkers(lane)});
-  }
+  metrics_.SetHealth(keeper_.ReachesDatabase(), IsReady());
   metrics_.SetFreeDisk(disk_.FreeBytes());
+  if (!keeper_.ReachesDatabase()) return;
+  for (const Lane lane : kLanes) {
+    metrics_.Set(lane, {queue_.Count(lane, v1::Job::STATE_QUEUED),
+                        queue_.Count(lane, v1::Job::STATE_RUNNING), supervisor_.ReadyWorkers(lane),
+                        queue_.LongestWaitS(lane)});
+  }
   const pacs::Settings& settings = options_.pacs.settings;
   PacsLoad load{pacs::Inbox(store_).CountChanged(),
                 pacs::Outbox(store_, settings.first_retry_s).Backlogs()};
@@ -149,12 +183,22 @@ void Server::Dispatch(const Event& event) {
   using enum Event::Type;
   Log(event);
   metrics_.Record(event);
-  if (event.type == kWorkerReady || event.type == kWorkerLost) {
-    grpc_->GetHealthCheckService()->SetServingStatus(supervisor_.IsHealthy());
-  } else if (event.type != kGpuMemory && event.type != kPacsCount) {
-    changes_.Announce(event.job_id.data());
-    if (event.type != kProgress && event.type != kStageStarted) supervisor_.Ring();
-  }
+  if (event.type == kWorkerReady || event.type == kWorkerLost) return UpdateHealth();
+  const auto spread = [&](const std::string& message) {
+    Wake(message);
+    if (notifier_) notifier_->Send(message);
+  };
+  if (event.job_id[0] != '\0' && event.type != kCreated) spread(event.job_id.data());
+  // A job that begins to be segmented makes room for a parked one.
+  const bool may_free_work =
+      event.type == kStageStarted
+          ? event.stage == v1::Job::STAGE_SEGMENT
+          : event.type != kProgress && event.type != kGpuMemory && event.type != kPacsCount;
+  if (may_free_work) spread(kRing);
+}
+
+void Server::Wake(const std::string& message) {
+  message == kRing ? supervisor_.Ring() : changes_.Announce(message);
 }
 
 }  // namespace tomoseg

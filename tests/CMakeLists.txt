@@ -16,8 +16,7 @@ endfunction()
 
 add_subdirectory(engine)
 tomoseg_test(gpu SOURCES gpu/walks_test.cc LIBRARIES tomoseg_cpu tomoseg_gpu)
-tomoseg_test(server SOURCES server/migration_test.cc server/queue_test.cc LIBRARIES tomoseg_jobs)
-add_subdirectory(server/pacs)
+add_subdirectory(server)
 
 find_package(nlohmann_json REQUIRED)
 add_executable(carving_benchmark benchmarks/carving_benchmark.cc)

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "server/store/connection.h"
 
 namespace tomoseg {
 namespace {
@@ -28,6 +29,12 @@ grpc_status_code CodeOf(Refusal::Kind kind) {
 
 }  // namespace
 
+bool IsFullDisk(const std::exception& exception) {
+  const auto* system = dynamic_cast<const std::system_error*>(&exception);
+  return system != nullptr &&
+         (system->code().value() == ENOSPC || system->code().value() == EDQUOT);
+}
+
 v1::Error ToError(const std::exception& exception) {
   v1::Error error;
   error.set_code(GRPC_STATUS_INTERNAL);
@@ -38,14 +45,18 @@ v1::Error ToError(const std::exception& exception) {
   } else if (dynamic_cast<const std::bad_alloc*>(&exception) != nullptr) {
     error.set_code(GRPC_STATUS_RESOURCE_EXHAUSTED);
     error.set_message("the server ran out of memory");
-  } else if (const auto* system = dynamic_cast<const std::system_error*>(&exception);
-             system != nullptr && system->code() == std::errc::no_space_on_device) {
+  } else if (dynamic_cast<const Unavailable*>(&exception) != nullptr) {
+    error.set_code(GRPC_STATUS_UNAVAILABLE);
+    error.set_message("the server cannot use its database just now: try again later");
+  } else if (IsFullDisk(exception)) {
     error.set_code(GRPC_STATUS_RESOURCE_EXHAUSTED);
     error.set_message("the server's disk is full");
   }
   return error;
 }
 
-bool IsRefusal(const v1::Error& error) { return error.code() != GRPC_STATUS_INTERNAL; }
+bool IsRefusal(const v1::Error& error) {
+  return error.code() != GRPC_STATUS_INTERNAL && error.code() != GRPC_STATUS_UNAVAILABLE;
+}
 
 }  // namespace tomoseg

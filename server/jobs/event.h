@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -19,6 +20,16 @@ inline const char* NameOf(Lane lane) {
 inline const char* NameOf(v1::Job::Stage stage) {
   return std::array{"", "decode", "segment", "encode", "fetch"}[stage];
 }
+
+/// What a stage needs of a worker, or the most that a worker gives.
+struct Memory {
+  int64_t host_bytes = 0;
+  int64_t gpu_bytes = 0;
+
+  bool FitsIn(const Memory& limit) const {
+    return host_bytes <= limit.host_bytes && gpu_bytes <= limit.gpu_bytes;
+  }
+};
 
 inline bool HasEnded(const v1::Job& job) { return job.state() > v1::Job::STATE_RUNNING; }
 
@@ -43,6 +54,10 @@ struct Event {
     kGpuMemory,
     /// `value` is a PacsCount that rises by one.
     kPacsCount,
+    /// A worker's sign of life.
+    kPulse,
+    /// Wakes the idle workers of all nodes.
+    kWorkOffered,
   };
 
   static Event About(std::string_view job_id, Type type,

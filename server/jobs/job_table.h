@@ -27,9 +27,13 @@ Message Parsed(const Value& value) {
 /// From seconds since 1970.
 google::protobuf::Timestamp ToTimestamp(double time);
 
-/// Cancels a job, or fails it if there is an `error`, unless it has ended. With a `fence`, only
-/// while the lease of that number holds.
+/// Within a transaction: sends the event once that is committed.
+inline void Announce(Database& database, const EventSink& sink, const Event& event) {
+  database.AfterCommit([sink, event] { sink(event); });
+}
+
+/// Cancels a job, or fails it if there is an `error`, unless it has ended.
 void EndJob(Store& store, const EventSink& sink, const std::string& id,
-            const v1::Error* error = nullptr, Value fence = {});
+            const v1::Error* error = nullptr);
 
 }  // namespace tomoseg

@@ -7,7 +7,9 @@
 
 #include "base/error.h"
 #include "server/jobs/correction.h"
+#include "server/jobs/fleet.h"
 #include "server/jobs/job_table.h"
+#include "server/jobs/schedule.h"
 #include "server/jobs/spec.h"
 
 namespace tomoseg {
@@ -19,7 +21,8 @@ constexpr double kFetchingTimeS = 600;
 
 constexpr const char* kSelectJobs =
     "SELECT id, kind, priority, format, state, stage, progress, lost_workers, created_at, "
-    "changed_at, error, study_uid, accession_number, seq FROM jobs ";
+    "changed_at, error, study_uid, accession_number, "
+    "EXISTS (SELECT 1 FROM pacs_jobs WHERE job = id), seq FROM jobs ";
 
 v1::Blob ToBlob(const Value& digest, const Value& size) {
   v1::Blob blob;
@@ -50,7 +53,7 @@ v1::Job ToJob(Database& database, const Row& row) {
     job.mutable_study()->set_uid(row[11].Text());
     job.mutable_study()->set_accession_number(row[12].Text());
   }
-  DescribePacs(database, job);
+  if (row[13].Int<bool>()) DescribePacs(database, job);
   return job;
 }
 
@@ -61,23 +64,21 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
                      const std::function<void(const std::string&)>& also) {
   CheckSpec(requested);
   const v1::JobSpec spec = WithPacsDefaults(requested, admission_.pacs_routes);
-  if (spec.device() == v1::DEVICE_CUDA && !admission_.has_gpu) {
-    throw Refusal(Refusal::Kind::kUnsupported, "CUDA was asked for, and the server has no GPU");
-  }
+  CheckDevice(spec);
   Database& database = store_.database();
-  std::string id = RandomId();
-  bool is_new = true;
+  const std::string id = RandomId();
+  v1::Job job;
   database.Transact([&] {
+    // The id itself is there if this transaction runs again after a commit of unknown outcome.
     const auto earlier = database.Query(
-        "SELECT id, coalesce(request, spec) FROM jobs JOIN job_documents ON job = id "
-        "WHERE owner = ?1 AND request_id = ?2",
-        {owner, spec.request_id()});
+        "SELECT job, coalesce(request, spec) FROM job_documents WHERE job IN (?3, (SELECT id FROM "
+        "jobs WHERE owner = ?1 AND request_id = ?2))",
+        {owner, spec.request_id(), id});
     if (!earlier.empty()) {
       if (earlier[0][1].Text() != spec.SerializeAsString()) {
         throw Refusal("this request id was already used for a different job");
       }
-      id = earlier[0][0].Text();
-      is_new = false;
+      job = Get(owner, earlier[0][0].Text());
       return;
     }
     const int64_t limit = admission_.max_unfinished_jobs;
@@ -95,21 +96,32 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
     for (const SealedFile& file : files) store_.blobs().Keep(owner, file);
     Insert(owner, id, spec, whole);
     if (also) also(id);
+    job = Get(owner, id);
+    Announce(database, sink_, Event::About(id, Event::Type::kCreated));
   });
-  v1::Job job = Get(owner, id);
-  if (is_new) sink_(Event::About(id, Event::Type::kCreated));
   return job;
+}
+
+void Jobs::CheckDevice(const v1::JobSpec& spec) {
+  if (spec.device() != v1::DEVICE_CUDA) return;
+  const std::vector<Crew> crews = Fleet(store_.database()).Crews();
+  // Until some worker has come, there is no telling.
+  if (AnyFits(crews, Lane::kCpu, {}) && !AnyFits(crews, Lane::kCuda, {})) {
+    throw Refusal(Refusal::Kind::kUnsupported, "CUDA was asked for, and the server has no GPU");
+  }
 }
 
 void Jobs::Insert(const std::string& owner, const std::string& id, const v1::JobSpec& request,
                   const v1::JobSpec& spec) {
   Database& database = store_.database();
+  const Schedule::Place place = Schedule(database).Admit(owner, spec);
   database.Query(
       "INSERT INTO jobs (id, owner, request_id, kind, priority, format, state, stage, lane, "
-      "created_at, changed_at) VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, ?6, 1, ?7, ?8, ?9, ?9)",
+      "created_at, changed_at, batch, tier, turn) "
+      "VALUES (?1, ?2, nullif(?3, ''), ?4, ?5, ?6, 1, ?7, ?8, ?9, ?9, ?10, ?11, ?12)",
       {id, owner, spec.request_id(), KindOf(request), spec.priority(), spec.format(),
        spec.has_pacs() ? v1::Job::STAGE_FETCH : v1::Job::STAGE_DECODE,
-       spec.has_pacs() ? Lane::kPacs : Lane::kFiles, Now()});
+       spec.has_pacs() ? Lane::kPacs : Lane::kFiles, Now(), spec.batch(), place.tier, place.turn});
   database.Query("INSERT INTO job_documents (job, spec, report, request) VALUES (?1, ?2, ?3, ?4)",
                  {id, Serialized(spec), Serialized(v1::Report()),
                   request.has_correct() || request.has_pacs() ? Serialized(request) : Value()});
@@ -164,10 +176,12 @@ v1::ListJobsResponse Jobs::List(const std::string& owner, const v1::ListJobsRequ
       throw Refusal("the page token is not one of this server's");
     }
   }
+  // An index is used only for a condition that has no alternative.
   const auto rows = store_.database().Query(
-      std::string(kSelectJobs) +
-          "WHERE owner = ?1 AND seq <= ?2 AND (?4 = '' OR study_uid = ?4) "
-          "AND (?5 = '' OR accession_number = ?5) ORDER BY seq DESC LIMIT ?3",
+      fmt::format("{} WHERE owner = ?1 AND seq <= ?2 AND {} = ?4 AND {} = ?5 "
+                  "ORDER BY seq DESC LIMIT ?3",
+                  kSelectJobs, request.study_uid().empty() ? "''" : "study_uid",
+                  request.accession_number().empty() ? "''" : "accession_number"),
       {owner, first, size + 1, request.study_uid(), request.accession_number()});
   v1::ListJobsResponse page;
   for (const Row& row : std::span(rows).first(std::min(size, rows.size()))) {
@@ -188,18 +202,21 @@ void Jobs::Delete(const std::string& owner, const std::string& id) {
   Remove(id);
 }
 
-void Jobs::Remove(const std::string& id) {
+std::optional<int64_t> Jobs::Remove(const std::string& id) {
   Database& database = store_.database();
+  std::optional<int64_t> freed_bytes;
   database.Transact([&] {
-    database.Query("DELETE FROM jobs WHERE id = ?1", {id});
+    if (database.Query("DELETE FROM jobs WHERE id = ?1 RETURNING 1", {id}).empty()) return;
+    freed_bytes = 0;
     database.Query("DELETE FROM job_documents WHERE job = ?1", {id});
     RemovePacsOrigin(store_, id);
     for (const Row& use :
          database.Query("DELETE FROM blob_uses WHERE job = ?1 RETURNING owner, digest", {id})) {
-      store_.blobs().Release(use[0].Text(), use[1].Text());
+      *freed_bytes += store_.blobs().Release(use[0].Text(), use[1].Text());
     }
   });
   store_.caches().Remove(id);
+  return freed_bytes;
 }
 
 void Jobs::CancelAll() {
@@ -210,19 +227,26 @@ void Jobs::CancelAll() {
 
 void Jobs::Sweep(const Retention& retention, double now) {
   Database& database = store_.database();
-  const auto remove_oldest_before = [&](double time) {
-    const auto rows = database.Query(
+  const auto ended_before = [&](double time) {
+    return database.Query(
         "SELECT id FROM jobs WHERE state > 2 AND changed_at < ?1 AND NOT EXISTS (SELECT 1 FROM "
-        "pacs_jobs WHERE job = id AND delivery = 1) ORDER BY changed_at LIMIT 1",
+        "pacs_jobs WHERE job = id AND delivery = 1) ORDER BY changed_at",
         {time});
-    if (!rows.empty()) Remove(rows[0][0].Text());
-    return !rows.empty();
   };
-  while (retention.max_age_s > 0 && remove_oldest_before(now - retention.max_age_s)) {
+  if (retention.max_age_s > 0) {
+    for (const Row& job : ended_before(now - retention.max_age_s)) Remove(job[0].Text());
   }
-  database.Transact([&] { store_.blobs().Sweep(now - kUnusedBlobLifeS); });
-  while (retention.max_bytes > 0 && store_.blobs().TotalBytes() > retention.max_bytes &&
-         remove_oldest_before(now - kFetchingTimeS)) {
+  store_.blobs().Sweep(now - kUnusedBlobLifeS);
+  const auto excess_bytes = [&] { return store_.blobs().TotalBytes() - retention.max_bytes; };
+  if (retention.max_bytes > 0 && excess_bytes() > 0) {
+    const std::vector<Row> oldest = ended_before(now - kFetchingTimeS);
+    int64_t excess = excess_bytes();
+    for (const Row& job : oldest) {
+      // A job that is gone shows that another node is at the same work, which is left to it.
+      const std::optional<int64_t> freed = excess > 0 ? Remove(job[0].Text()) : std::nullopt;
+      if (!freed) break;
+      excess -= *freed;
+    }
   }
   for (const auto& entry : std::filesystem::directory_iterator(store_.scratch())) {
     const std::string id = entry.path().filename();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -15,7 +16,6 @@ namespace tomoseg {
 /// What a server accepts.
 struct Admission {
   int64_t max_unfinished_jobs = 10'000;
-  bool has_gpu = false;
   PacsRoutes pacs_routes;
 };
 
@@ -45,13 +45,16 @@ class Jobs {
 
   /// Cancels the jobs of all owners.
   void CancelAll();
-  /// Removes ended jobs past `retention`, oldest first, and data that no job uses.
+  /// Removes ended jobs past `retention`, oldest first, and data that no job uses. Several nodes
+  /// may do so at once.
   void Sweep(const Retention& retention, double now = Now());
 
  private:
   void Insert(const std::string& owner, const std::string& id, const v1::JobSpec& request,
               const v1::JobSpec& spec);
-  void Remove(const std::string& id);
+  void CheckDevice(const v1::JobSpec& spec);
+  /// Returns the bytes set free, or nothing if there is no such job.
+  std::optional<int64_t> Remove(const std::string& id);
 
   Store& store_;
   Admission admission_;

@@ -1,10 +1,10 @@
 #include "server/metrics/metrics.h"
 
 #include <prometheus/counter.h>
-#include <prometheus/exposer.h>
 #include <prometheus/gauge.h>
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
 
 #include <map>
 
@@ -30,30 +30,6 @@ Histogram& ForStage(Family<Histogram>& family, v1::Job::Stage stage) {
       Histogram::BucketBoundaries{0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000});
 }
 
-/// An HTTP endpoint that brings the gauges up to date before each scrape.
-class Endpoint final : public prometheus::Collectable {
- public:
-  Endpoint(const std::string& address, const prometheus::Registry& registry,
-           std::function<void()> refresh)
-      : registry_(registry), refresh_(std::move(refresh)), exposer_(address) {
-    exposer_.RegisterCollectable(self_);
-  }
-
-  int port() const { return exposer_.GetListeningPorts().at(0); }
-
-  std::vector<prometheus::MetricFamily> Collect() const override {
-    refresh_();
-    return registry_.Collect();
-  }
-
- private:
-  const prometheus::Registry& registry_;
-  std::function<void()> refresh_;
-  /// The exposer wants a weak pointer, and stops before this goes.
-  std::shared_ptr<Collectable> self_{this, [](Collectable* /*unowned*/) {}};
-  prometheus::Exposer exposer_;
-};
-
 }  // namespace
 
 struct Metrics::Families {
@@ -65,6 +41,7 @@ struct Metrics::Families {
 
   prometheus::Registry registry;
   Family<Gauge>& queue_depth = Define(BuildGauge(), "queue_depth", "Jobs waiting for a worker");
+  Family<Gauge>& oldest = Define(BuildGauge(), "queue_oldest_seconds", "The longest wait so far");
   Family<Gauge>& running = Define(BuildGauge(), "running_jobs", "Jobs that a worker has");
   Family<Gauge>& workers = Define(BuildGauge(), "workers", "Workers that are ready or busy");
   Family<Histogram>& wait =
@@ -79,6 +56,8 @@ struct Metrics::Families {
   Counter& downloaded = Define(BuildCounter(), "downloaded_bytes_total", "File bytes sent").Add({});
   Family<Gauge>& gpu_used = Define(BuildGauge(), "gpu_memory_used_bytes", "GPU memory in use");
   Family<Gauge>& gpu_size = Define(BuildGauge(), "gpu_memory_bytes", "GPU memory installed");
+  Gauge& database_up = Define(BuildGauge(), "database_up", "1 if it answers").Add({});
+  Gauge& ready = Define(BuildGauge(), "ready", "1 if /readyz succeeds").Add({});
   Gauge& free_disk = Define(BuildGauge(), "disk_free_bytes", "Free on the data's disk").Add({});
 
   Family<Counter>& callers = Define(BuildCounter(), "pacs_callers_total", "DICOM connections in");
@@ -145,6 +124,7 @@ void Metrics::CountDownloaded(int64_t bytes) { families_->downloaded.Increment(b
 
 void Metrics::Set(Lane lane, const LaneLoad& load) {
   families_->queue_depth.Add({{"lane", NameOf(lane)}}).Set(load.queued_jobs);
+  families_->oldest.Add({{"lane", NameOf(lane)}}).Set(load.longest_wait_s);
   families_->running.Add({{"lane", NameOf(lane)}}).Set(load.running_jobs);
   families_->workers.Add({{"lane", NameOf(lane)}}).Set(load.ready_workers);
 }
@@ -164,10 +144,13 @@ void Metrics::Set(PacsLoad load) {
 
 void Metrics::SetFreeDisk(int64_t bytes) { families_->free_disk.Set(bytes); }
 
-std::pair<std::shared_ptr<void>, int> Metrics::Expose(const std::string& address,
-                                                      std::function<void()> refresh) {
-  auto endpoint = std::make_shared<Endpoint>(address, families_->registry, std::move(refresh));
-  return {endpoint, endpoint->port()};
+void Metrics::SetHealth(bool reaches_database, bool is_ready) {
+  families_->database_up.Set(reaches_database ? 1 : 0);
+  families_->ready.Set(is_ready ? 1 : 0);
+}
+
+std::string Metrics::Text() const {
+  return prometheus::TextSerializer().Serialize(families_->registry.Collect());
 }
 
 }  // namespace tomoseg

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -17,6 +16,7 @@ struct LaneLoad {
   int64_t queued_jobs = 0;
   int64_t running_jobs = 0;
   int ready_workers = 0;
+  double longest_wait_s = 0;
 };
 
 struct PacsLoad {
@@ -38,11 +38,10 @@ class Metrics {
   void Set(Lane lane, const LaneLoad& load);
   void Set(PacsLoad load);
   void SetFreeDisk(int64_t bytes);
+  void SetHealth(bool reaches_database, bool is_ready);
 
-  /// Serves /metrics at `address` for as long as the result lives, which is returned with its port.
-  /// `refresh` is called at each scrape, to set the gauges.
-  std::pair<std::shared_ptr<void>, int> Expose(const std::string& address,
-                                               std::function<void()> refresh);
+  /// In Prometheus's text format.
+  std::string Text() const;
 
  private:
   struct Families;

@@ -134,7 +134,7 @@ std::string Inbox::OpenFetch(const std::string& owner, const std::string& job_id
   std::string id = RandomId();
   store_.database().Query(
       "INSERT INTO pacs_series (id, owner, peer, series_uid, pushed, destination, job, arrived_at) "
-      "VALUES (?1, ?2, ?3, ?4, 0, '', ?5, ?6)",
+      "VALUES (?1, ?2, ?3, ?4, 0, '', ?5, ?6) ON CONFLICT DO NOTHING",
       {id, owner, source.peer(), source.series_uid(), job_id, Now()});
   return id;
 }

@@ -3,8 +3,10 @@
 #include <sys/stat.h>
 
 #include <future>
+#include <set>
 
 #include "base/error.h"
+#include "server/store/disk.h"
 
 namespace tomoseg {
 namespace {
@@ -25,6 +27,11 @@ bool IsAt(const File& file, const fs::path& path) {
          opened.st_ino == named.st_ino;
 }
 
+void Unlink(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove(path, ignored);
+}
+
 bool WrittenBefore(const fs::path& path, double time) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && static_cast<double>(status.st_mtime) < time;
@@ -34,8 +41,10 @@ bool WrittenBefore(const fs::path& path, double time) {
 
 SealedFile SealedFile::From(const fs::path& path) {
   const File file(path);
-  file.Sync();
-  return {path, Sha256().Add(file).Finish(), file.Size()};
+  // A small file is synced when it is kept, and not at all if the store has its like.
+  const bool is_large = file.Size() > (1 << 20);
+  if (is_large) file.Sync();
+  return {path, Sha256().Add(file).Finish(), file.Size(), /*is_synced=*/is_large};
 }
 
 Upload::Upload(fs::path path, Kind kind)
@@ -73,22 +82,27 @@ SealedFile Upload::SealUnsynced() {
   return {path_, hash_.Finish(), size_, /*is_synced=*/false};
 }
 
-void Upload::Drop() {
-  std::error_code ignored;
-  fs::remove(path_, ignored);
-}
+void Upload::Drop() { Unlink(path_); }
 
 Blobs::Blobs(const fs::path& data_folder, Database& database)
-    : blobs_(data_folder / "blobs"), uploads_(data_folder / "uploads"), database_(database) {
-  MakePrivateFolder(blobs_);
-  MakePrivateFolder(uploads_);
+    : blobs_(data_folder / "blobs"),
+      uploads_(data_folder / "uploads"),
+      trash_(data_folder / "trash"),
+      database_(database) {
+  for (const fs::path& folder : {blobs_, uploads_, trash_}) MakePrivateFolder(folder);
 }
 
 std::optional<int64_t> Blobs::Size(const std::string& owner, const std::string& digest) {
   const auto rows = database_.Query("SELECT size FROM blobs WHERE digest = ?1 AND owner = ?2",
                                     {Checked(digest), owner});
-  // A crash can come between removing a file and committing that.
-  if (rows.empty() || !fs::exists(blobs_ / digest)) return std::nullopt;
+  if (rows.empty()) return std::nullopt;
+  if (!fs::exists(blobs_ / digest)) {
+    Revalidate(blobs_);
+    for (const fs::path& file : fs::directory_iterator(trash_)) {
+      if (file.stem() == digest) Settle(file);
+    }
+    if (!fs::exists(blobs_ / digest)) return std::nullopt;
+  }
   return rows[0][0].Int();
 }
 
@@ -103,37 +117,65 @@ fs::path Blobs::UploadPath(const std::string& owner, const std::string& digest) 
 
 int64_t Blobs::TotalBytes() {
   return database_
-      .Query("SELECT coalesce(sum(size), 0) FROM (SELECT DISTINCT digest, size FROM blobs)")[0][0]
+      .Query(
+          "SELECT coalesce(sum(size), 0) FROM (SELECT DISTINCT digest, size FROM blobs) AS b")[0][0]
       .Int();
 }
 
+bool Blobs::IsWanted(const std::string& digest) {
+  return !database_.Query("SELECT 1 FROM blobs WHERE digest = ?1 LIMIT 1", {digest}).empty();
+}
+
 void Blobs::Keep(const std::string& owner, const SealedFile& file) {
-  // A power cut can leave an unsynced file torn under its new name, which is harmless only while no
-  // row vouches for that name.
-  std::future<void> content;
-  if (!file.is_synced) {
-    content = std::async(std::launch::async, [opened = File(file.path)] { opened.Sync(); });
-    if (!database_.Query("SELECT 1 FROM blobs WHERE digest = ?1", {file.digest}).empty()) {
-      content.get();
+  const fs::path blob = blobs_ / file.digest;
+  const bool is_wanted = IsWanted(file.digest);
+  if (std::error_code absent; is_wanted && std::cmp_equal(fs::file_size(blob, absent), file.size)) {
+    // Replacing the file would break the reads that other nodes have under way.
+    if (file.path != blob) database_.AfterCommit([path = file.path] { Unlink(path); });
+  } else if (fs::exists(file.path) || !fs::exists(blob)) {  // Else an earlier try has moved it.
+    // A power cut can leave an unsynced file torn under its new name, which is harmless only while
+    // no row vouches for that name.
+    std::future<void> content;
+    if (!file.is_synced) {
+      content = std::async(std::launch::async, [opened = File(file.path)] { opened.Sync(); });
+      if (is_wanted) content.get();
     }
+    fs::rename(file.path, blob);
+    File(blobs_).Sync();
+    if (content.valid()) content.get();
   }
-  fs::rename(file.path, blobs_ / file.digest);
-  File(blobs_).Sync();
-  if (content.valid()) content.get();
   database_.Query(
       "INSERT INTO blobs (digest, owner, size, used_at) VALUES (?1, ?2, ?3, ?4) "
       "ON CONFLICT (digest, owner) DO UPDATE SET used_at = excluded.used_at",
       {file.digest, owner, file.size, Now()});
 }
 
-void Blobs::Release(const std::string& owner, const std::string& digest) {
-  database_.Query(
+int64_t Blobs::Release(const std::string& owner, const std::string& digest) {
+  const auto released = database_.Query(
       "DELETE FROM blobs WHERE digest = ?1 AND owner = ?2 AND NOT EXISTS "
-      "(SELECT 1 FROM blob_uses WHERE digest = ?1 AND owner = ?2)",
+      "(SELECT 1 FROM blob_uses WHERE digest = ?1 AND owner = ?2) RETURNING size",
       {digest, owner});
-  if (database_.Query("SELECT 1 FROM blobs WHERE digest = ?1", {digest}).empty()) {
-    fs::remove(blobs_ / digest);
-  }
+  if (released.empty() || IsWanted(digest)) return 0;
+  Discard(digest);
+  return released[0][0].Int();
+}
+
+void Blobs::Discard(const std::string& digest) {
+  const fs::path discarded = trash_ / (digest + "." + RandomId());
+  std::error_code absent;
+  fs::rename(blobs_ / digest, discarded, absent);
+  database_.AfterCommit([discarded] { Unlink(discarded); });
+}
+
+void Blobs::Settle(const fs::path& discarded) {
+  database_.Transact([&] {
+    const std::string digest = discarded.stem();
+    if (std::error_code gone; IsWanted(digest) && !fs::exists(blobs_ / digest)) {
+      fs::rename(discarded, blobs_ / digest, gone);
+    } else {
+      database_.AfterCommit([discarded] { Unlink(discarded); });
+    }
+  });
 }
 
 void Blobs::Sweep(double time) {
@@ -141,10 +183,27 @@ void Blobs::Sweep(double time) {
            "SELECT owner, digest FROM blobs WHERE used_at < ?1 AND NOT EXISTS (SELECT 1 FROM "
            "blob_uses WHERE digest = blobs.digest AND owner = blobs.owner)",
            {time})) {
-    Release(row[0].Text(), row[1].Text());
+    database_.Transact([&] {
+      const auto still_old =
+          database_.Query("SELECT 1 FROM blobs WHERE owner = ?1 AND digest = ?2 AND used_at < ?3",
+                          {row[0], row[1], time});
+      if (!still_old.empty()) Release(row[0].Text(), row[1].Text());
+    });
   }
-  for (const fs::directory_entry& entry : fs::directory_iterator(uploads_)) {
-    if (WrittenBefore(entry, time)) fs::remove(entry);
+  for (const fs::path& file : fs::directory_iterator(uploads_)) {
+    if (WrittenBefore(file, time)) Unlink(file);
+  }
+  for (const fs::path& file : fs::directory_iterator(trash_)) Settle(file);
+}
+
+void Blobs::RemoveOrphans() {
+  std::set<std::string> orphans;
+  for (const fs::path& file : fs::directory_iterator(blobs_)) orphans.insert(file.filename());
+  for (const Row& row : database_.Query("SELECT digest FROM blobs")) orphans.erase(row[0].Text());
+  for (const std::string& digest : orphans) {
+    database_.Transact([&] {
+      if (!IsWanted(digest)) Discard(digest);
+    });
   }
 }
 

@@ -63,18 +63,30 @@ class Blobs {
   /// Of all blobs together.
   int64_t TotalBytes();
 
-  // These run within a transaction, which keeps the files in step with the table.
-
-  /// Moves the file into the store, where it is on disk when this returns.
-  void Keep(const std::string& owner, const SealedFile& file);
-  /// Removes the blob unless one of the owner's jobs refers to it.
-  void Release(const std::string& owner, const std::string& digest);
   /// Removes the unused blobs and unfinished uploads that were last written before `time`.
   void Sweep(double time);
+  /// Removes the files that a transaction moved in and then failed to record. It lists all blobs.
+  void RemoveOrphans();
+
+  // These run within a transaction, which keeps the files in step with the table.
+
+  /// Moves the file into the store, where it is on disk when this returns. Repeatable.
+  void Keep(const std::string& owner, const SealedFile& file);
+  /// Removes the blob unless one of the owner's jobs refers to it. Returns the bytes set free.
+  int64_t Release(const std::string& owner, const std::string& digest);
 
  private:
+  /// Whether any owner has it.
+  bool IsWanted(const std::string& digest);
+  /// The file waits in the trash until the commit. So nothing is lost if that fails, or if this
+  /// process has stalled, lost its turn as the writer, and another has since kept the same blob.
+  void Discard(const std::string& digest);
+  /// Puts a file from the trash back if it is wanted, and else removes it.
+  void Settle(const std::filesystem::path& discarded);
+
   std::filesystem::path blobs_;
   std::filesystem::path uploads_;
+  std::filesystem::path trash_;
   Database& database_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <utility>
@@ -14,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// So that trimming, which follows each job, stays quick.
+/// So that trimming stays quick.
 constexpr int kMaxCaches = 256;
 
 void MarkUsed(const fs::path& cache) {
@@ -76,6 +77,15 @@ void Caches::Trim(int64_t max_bytes) const {
     max_bytes -= bytes;
     ++kept;
   }
+}
+
+void Caches::TrimAfter(const std::string& job_id, int64_t max_bytes) {
+  constexpr double kSlack = 0.05;
+  double bytes = 0;
+  for (const auto& [inode, size] : SpaceOf(folder_ / job_id)) bytes += size;
+  if ((added_ += std::max(bytes / (max_bytes + 1), kSlack / 64)) < kSlack) return;
+  added_ = 0;
+  Trim(max_bytes);
 }
 
 std::vector<std::string> Caches::Jobs() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -22,12 +23,16 @@ class Caches {
   void Remove(const std::string& job_id) const;
   /// Keeps the most recently used caches that fit in `max_bytes`.
   void Trim(int64_t max_bytes) const;
+  /// The same, but only once the caches that `job_id` and those before it have added call for it.
+  void TrimAfter(const std::string& job_id, int64_t max_bytes);
 
   /// The jobs that have one, the most recently used first.
   std::vector<std::string> Jobs() const;
 
  private:
   std::filesystem::path folder_;
+  /// What has been added since the last trimming, as a share of what may be kept.
+  std::atomic<double> added_ = 0;
 };
 
 }  // namespace tomoseg

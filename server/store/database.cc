@@ -1,105 +1,125 @@
 #include "server/store/database.h"
 
-#include <sqlite3.h>
-
 #include <chrono>
-#include <stdexcept>
-#include <system_error>
+#include <utility>
+
+#include "server/store/postgres.h"
 
 namespace tomoseg {
 namespace {
 
-Value Column(sqlite3_stmt* statement, int column) {
-  switch (sqlite3_column_type(statement, column)) {
-    case SQLITE_NULL:
-      return {};
-    case SQLITE_INTEGER:
-      return sqlite3_column_int64(statement, column);
-    case SQLITE_FLOAT:
-      return sqlite3_column_double(statement, column);
-    default:
-      const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
-      return std::string(bytes, bytes + sqlite3_column_bytes(statement, column));
-  }
+constexpr int kMaxConnections = 8;
+constexpr std::chrono::milliseconds kPauseBetweenTries(250);
+
+/// How long a call waits behind others of its process. Nothing limits SQLite's transactions.
+std::chrono::seconds QueueingTime(bool is_shared) {
+  return std::chrono::seconds(is_shared ? 10 : 60);
 }
 
-struct Bind {
-  sqlite3_stmt* statement;
-  int index;
+bool Writes(std::string_view sql) {
+  return sql.starts_with("INSERT") || sql.starts_with("UPDATE") || sql.starts_with("DELETE");
+}
 
-  int operator()(std::monostate /*null*/) const { return sqlite3_bind_null(statement, index); }
-  int operator()(int64_t value) const { return sqlite3_bind_int64(statement, index, value); }
-  int operator()(double value) const { return sqlite3_bind_double(statement, index, value); }
-  int operator()(const std::string& text) const {
-    return sqlite3_bind_text(statement, index, text.data(), text.size(), nullptr);
-  }
-  int operator()(const Value::Bytes& value) const {
-    return sqlite3_bind_blob(statement, index, value.bytes.data(), value.bytes.size(), nullptr);
-  }
+/// Runs a function at the end of the scope.
+template <typename Action>
+struct Finally {
+  Action action;
+  ~Finally() { action(); }
 };
 
 }  // namespace
 
-Database::Database(const std::filesystem::path& path, Durability durability)
-    : connection_(nullptr, sqlite3_close) {
-  sqlite3* connection = nullptr;
-  const int status = sqlite3_open(path.c_str(), &connection);
-  connection_.reset(connection);
-  Check(status);
-  sqlite3_busy_timeout(connection, 60'000);
-  Execute("PRAGMA journal_mode = WAL");
-  Execute(durability == Durability::kSynced ? "PRAGMA synchronous = FULL"
-                                            : "PRAGMA synchronous = NORMAL");
-}
-
-void Database::Check(int status) const {
-  if (status == SQLITE_OK || status == SQLITE_DONE) return;
-  if (status == SQLITE_FULL) throw std::system_error(ENOSPC, std::generic_category(), "database");
-  throw std::runtime_error(std::string("database: ") + sqlite3_errmsg(connection_.get()));
-}
-
-sqlite3_stmt* Database::Prepared(const std::string& sql) {
-  if (const auto found = statements_.find(sql); found != statements_.end()) {
-    return found->second.get();
-  }
-  sqlite3_stmt* statement = nullptr;
-  Check(sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr));
-  statements_.emplace(sql, Statement(statement, sqlite3_finalize));
-  return statement;
-}
+Database::Database(std::filesystem::path file, Durability durability, DatabaseOptions options)
+    : file_(std::move(file)), durability_(durability), options_(std::move(options)) {}
 
 std::vector<Row> Database::Query(const std::string& sql, std::initializer_list<Value> parameters) {
-  const std::scoped_lock lock(mutex_);
-  const Statement statement(Prepared(sql), sqlite3_reset);
-  for (int index = 0; const Value& parameter : parameters) {
-    Check(std::visit(Bind{statement.get(), ++index}, parameter.value_));
-  }
+  if (!Writes(sql)) return QueryConcurrently(sql, parameters);
   std::vector<Row> rows;
-  int status = 0;
-  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
-    Row& row = rows.emplace_back();
-    for (int column = 0; column < sqlite3_column_count(statement.get()); ++column) {
-      row.push_back(Column(statement.get(), column));
-    }
-  }
-  Check(status);
+  Transact([&] { rows = transaction_->Query(sql, parameters); });
+  return rows;
+}
+
+std::vector<Row> Database::QueryConcurrently(const std::string& sql,
+                                             std::initializer_list<Value> parameters) {
+  std::vector<Row> rows;
+  WithConnection([&](Connection& connection) { rows = connection.Query(sql, parameters); });
   return rows;
 }
 
 void Database::Execute(const std::string& sql) {
-  const std::scoped_lock lock(mutex_);
-  Check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+  WithConnection([&](Connection& connection) { connection.Execute(sql); });
 }
 
 void Database::Transact(const std::function<void()>& work) {
-  const std::scoped_lock lock(mutex_);
-  Execute("BEGIN IMMEDIATE");
-  try {
+  IsInTransaction() ? work() : Persist([&] { TransactOnce(work); });
+}
+
+void Database::TransactOnce(const std::function<void()>& work) {
+  std::unique_lock lock(writer_mutex_, std::chrono::system_clock::now() + QueueingTime(IsShared()));
+  if (!lock) throw Unavailable("database: too many are waiting to write");
+  after_commit_.clear();
+  Lend([&](Connection& connection) {
+    transaction_ = &connection;
+    writer_ = std::this_thread::get_id();
+    const Finally leave{[&] { writer_ = std::thread::id(); }};
+    connection.Begin();
     work();
-    Execute("COMMIT");
+    connection.Query("COMMIT", {});
+  });
+  const auto actions = std::exchange(after_commit_, {});
+  lock.unlock();
+  for (const auto& action : actions) action();
+}
+
+void Database::WithConnection(const std::function<void(Connection&)>& use) {
+  IsInTransaction() ? use(*transaction_) : Persist([&] { Lend(use); });
+}
+
+void Database::Persist(const std::function<void()>& attempt) const {
+  for (;; std::this_thread::sleep_for(kPauseBetweenTries)) {
+    try {
+      return attempt();
+    } catch (const Unavailable&) {
+      if (!options_.waits) throw;
+    }
+  }
+}
+
+void Database::Lend(const std::function<void(Connection&)>& use) {
+  std::unique_ptr<Connection> connection;
+  {
+    std::unique_lock lock(pool_mutex_);
+    if (!returned_.wait_for(lock, QueueingTime(IsShared()),
+                            [&] { return lent_ < kMaxConnections; })) {
+      throw Unavailable("database: all connections are busy");
+    }
+    ++lent_;
+    if (!idle_.empty()) {
+      connection = std::move(idle_.back());
+      idle_.pop_back();
+    }
+  }
+  const Finally give_back{[&] {
+    const std::scoped_lock lock(pool_mutex_);
+    --lent_;
+    if (connection) idle_.push_back(std::move(connection));
+    returned_.notify_one();
+  }};
+  try {
+    if (!connection || !connection->IsOpen()) {
+      connection = IsShared() ? std::make_unique<Postgres>(options_.url)
+                              : OpenSqlite(file_, durability_ == Durability::kSynced);
+    }
+    use(*connection);
+  } catch (const Unavailable&) {
+    connection.reset();
+    throw;
   } catch (...) {
-    // It fails, harmlessly, if SQLite has rolled back by itself.
-    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    try {
+      if (connection) connection->Query("ROLLBACK", {});
+    } catch (const std::exception&) {
+      connection.reset();  // Which ends any transaction too.
+    }
     throw;
   }
 }

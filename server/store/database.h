@@ -1,57 +1,38 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
+#include <condition_variable>
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <type_traits>
-#include <variant>
+#include <thread>
 #include <vector>
 
-struct sqlite3;
-struct sqlite3_stmt;
+#include "server/store/connection.h"
 
 namespace tomoseg {
 
-/// A parameter or a column of a statement.
-class Value {
- public:
-  struct Bytes {
-    std::string bytes;
-  };
+/// It names the PostgreSQL database, also to the processes that a server starts.
+inline constexpr const char* kDatabaseVariable = "TOMOSEG_DATABASE";
 
-  Value() = default;
-  template <typename T>
-    requires std::is_integral_v<T> || std::is_enum_v<T>
-  Value(T value) : value_(static_cast<int64_t>(value)) {}
-  Value(double value) : value_(value) {}
-  Value(std::string text) : value_(std::move(text)) {}
-  Value(Bytes bytes) : value_(std::move(bytes)) {}
-
-  bool IsNull() const { return value_.index() == 0; }
-  /// An integer, or an enumerator that was stored as one.
-  template <typename T = int64_t>
-  T Int() const {
-    return static_cast<T>(std::get<int64_t>(value_));
-  }
-  double Real() const { return std::get<double>(value_); }
-  /// Text or bytes.
-  const std::string& Text() const { return std::get<std::string>(value_); }
-
- private:
-  friend class Database;
-  std::variant<std::monostate, int64_t, double, std::string, Bytes> value_;
+struct DatabaseOptions {
+  /// Of PostgreSQL. Empty for SQLite.
+  std::string url;
+  /// Whether calls wait until the database is back, and never throw Unavailable. A transaction then
+  /// runs again, even if its commit went through unacknowledged, and so must be repeatable.
+  bool waits = false;
 };
 
-using Row = std::vector<Value>;
-
-/// A connection to an SQLite file that several processes use. Threads may share it.
+/// SQLite or PostgreSQL, with one writer at a time across all processes. Thread-safe.
+///
+/// Statements are written in what both understand. Their parameters are ?1, ?2 and so on, and
+/// `clock()` is the database's own time, in seconds since 1970.
 class Database {
  public:
+  /// Of SQLite. PostgreSQL always syncs, since it can crash while the workers go on.
   enum class Durability {
     /// A commit is on disk when it returns.
     kSynced,
@@ -59,27 +40,49 @@ class Database {
     kRelaxed,
   };
 
-  Database(const std::filesystem::path& path, Durability durability);
+  /// `file` is SQLite's. Connections are made when they are needed, and again when they are lost.
+  Database(std::filesystem::path file, Durability durability, DatabaseOptions options = {});
 
-  /// Runs one statement, whose parameters are ?1, ?2 and so on.
+  /// Whether it is PostgreSQL, which other nodes may use too.
+  bool IsShared() const { return !options_.url.empty(); }
+
+  /// Runs one statement. An INSERT, UPDATE or DELETE outside a transaction is one by itself.
   std::vector<Row> Query(const std::string& sql, std::initializer_list<Value> parameters = {});
-  /// Runs several statements that have no parameters.
+  /// Runs one statement without waiting to be the only writer, for a change that no transaction
+  /// depends on having read.
+  std::vector<Row> QueryConcurrently(const std::string& sql,
+                                     std::initializer_list<Value> parameters);
+  /// Runs several statements that have no parameters. Their types are INTEGER, REAL, TEXT and BLOB.
   void Execute(const std::string& sql);
-  /// Runs `work` as the only writer, and undoes it if it throws. Transactions do not nest.
+
+  /// Runs `work` as the only writer, and undoes it if it throws. Within another transaction it is
+  /// part of that. PostgreSQL ends one that runs no statement for five seconds.
   void Transact(const std::function<void()>& work);
+  /// Within a transaction: `action` runs once that is known to be committed, or else never.
+  void AfterCommit(std::function<void()> action) { after_commit_.push_back(std::move(action)); }
 
  private:
-  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+  bool IsInTransaction() const { return writer_ == std::this_thread::get_id(); }
+  /// Lends `use` the connection of this thread's transaction, or else an idle one.
+  void WithConnection(const std::function<void(Connection&)>& use);
+  void Persist(const std::function<void()>& attempt) const;
+  void Lend(const std::function<void(Connection&)>& use);
+  void TransactOnce(const std::function<void()>& work);
 
-  void Check(int status) const;
-  sqlite3_stmt* Prepared(const std::string& sql);
+  const std::filesystem::path file_;
+  const Durability durability_;
+  const DatabaseOptions options_;
 
-  std::recursive_mutex mutex_;
-  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::map<std::string, Statement> statements_;
+  std::mutex pool_mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> idle_;
+  int lent_ = 0;
+
+  /// This process's writers queue here, and so take up one connection between them.
+  std::timed_mutex writer_mutex_;
+  std::atomic<std::thread::id> writer_;
+  Connection* transaction_ = nullptr;
+  std::vector<std::function<void()>> after_commit_;
 };
-
-/// Seconds since 1970, as times are stored.
-double Now();
 
 }  // namespace tomoseg

@@ -16,4 +16,7 @@ struct Disk {
   void CheckRoom(int64_t bytes) const;
 };
 
+/// Makes a client of NFS forget what it has cached of a folder that another node has changed.
+void Revalidate(const std::filesystem::path& folder);
+
 }  // namespace tomoseg

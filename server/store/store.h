@@ -9,19 +9,21 @@
 
 namespace tomoseg {
 
-/// All that a server keeps, in its data folder.
+/// All that a server keeps: its data folder and its database, which is SQLite in that folder or
+/// PostgreSQL.
 class Store {
  public:
   /// Creates the store, or brings one of an earlier version up to date. Throws a Refusal for one
-  /// of a later version.
-  Store(const std::filesystem::path& folder, Database::Durability durability);
+  /// of a later version, and for a folder that belongs to another database.
+  Store(const std::filesystem::path& folder, Database::Durability durability,
+        const DatabaseOptions& options = {});
 
   Database& database() { return database_; }
   Blobs& blobs() { return blobs_; }
-  const Caches& caches() const { return caches_; }
+  Caches& caches() { return caches_; }
 
   /// What passes between the stages of unfinished jobs, in a folder for each. It can all be made
-  /// again from the blobs, so it is neither synced nor versioned.
+  /// again from the blobs, so it is no part of the store's format.
   const std::filesystem::path& scratch() const { return scratch_; }
   void RemoveScratch(const std::string& job_id) const;
 

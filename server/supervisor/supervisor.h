@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "server/jobs/fleet.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/worker_link.h"
 
@@ -25,12 +27,17 @@ struct Command {
 
 struct WorkerPlan {
   std::filesystem::path data_folder;
-  int file_workers = 2;
-  /// There is one worker for each, and always one for the CPU.
-  int gpus = 0;
-  Capacity capacity;
-  /// The worker of Lane::kPacs. It is also told its name and the data folder, as all are.
-  std::optional<Command> gateway;
+  /// The workers to keep running, and the spares to start when they are wanted.
+  std::vector<Seat> seats;
+  /// Each worker is also told its seat, the data folder and the lease's length.
+  Command worker;
+  /// The worker of Lane::kPacs.
+  Command gateway;
+  double lease_s = 0;
+  /// How long the workers have to finish their stages when the server stops.
+  double drain_s = 0;
+  /// Whether no other node could take the jobs of a lane whose workers do not start.
+  bool is_alone = true;
 };
 
 /// Keeps worker processes running, hands a dead worker's job back to the queue, and passes the
@@ -38,38 +45,53 @@ struct WorkerPlan {
 class Supervisor {
  public:
   Supervisor(Queue& queue, WorkerPlan plan, EventSink sink);
-  /// Kills the workers. Their jobs begin again when a server next starts.
-  ~Supervisor();
+  ~Supervisor() { Stop(); }
 
   /// No event is sent before this.
   void Start();
+  /// Lets the workers finish, within the plan's time, and hands back what they have not.
+  void Stop();
+
   /// Tells idle workers to look at the queue.
   void Ring();
+  /// Starts a spare on each device where `has_work` says that one would find a job.
+  void StartSpares(const std::function<bool(const Seat&)>& has_work);
+
+  /// One for each lane of the plan. Spares do not count.
+  std::vector<Crew> Crews();
   int ReadyWorkers(Lane lane);
-  /// Whether every lane of the plan has a worker that is ready. The gateway does not count, so
-  /// that nothing a peer sends takes the API out of service.
+  /// Whether every lane of the plan has a worker that is ready. The gateway counts only where it
+  /// is alone, so that nothing a peer sends takes the workers out of service.
   bool IsHealthy();
+  /// Whether the workers of some lane fail to start, time after time.
+  bool IsBroken();
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Slot {
-    Lane lane;
-    int gpu = 0;
+    /// Only its `worker` changes.
+    Seat seat;
     pid_t pid = 0;
-    /// Never used twice, so that no lease is mistaken for a later worker's.
-    std::string name;
     File link;
     bool ready = false;
+    /// Of a spare, from when it is asked for until it has gone.
+    bool is_wanted = false;
+    int failed_starts = 0;
+    /// Workers lost since one last finished a stage.
+    int losses = 0;
+    /// Counted, and not timed, so that a pause of the whole node is no worker's fault.
+    int silent_seconds = 0;
     /// Why the worker was killed, if we did it.
     std::string kill_reason;
-    int failed_starts = 0;
     Clock::time_point start_at;
   };
 
   void Supervise(const std::stop_token& stop);
+  void Drain();
+  void LaunchMissing();
   void Attend();
-  Command CommandOf(const Slot& slot) const;
+  Command CommandOf(const Seat& seat) const;
   void Launch(Slot& slot);
   void Receive(Slot& slot);
   void Bury(Slot& slot);
@@ -77,12 +99,13 @@ class Supervisor {
   void KillStalled();
 
   Queue& queue_;
-  WorkerPlan plan_;
+  const WorkerPlan plan_;
   EventSink sink_;
-  /// Guards each slot's `link` and `ready`, which only the supervising thread changes.
+  /// Guards each slot's `link`, `ready`, `is_wanted` and `failed_starts`.
   std::mutex mutex_;
   std::vector<Slot> slots_;
-  Clock::time_point next_lease_check_;
+  Clock::time_point next_second_;
+  bool is_draining_ = false;
   File wake_;
   std::jthread thread_;
 };

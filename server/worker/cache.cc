@@ -4,12 +4,16 @@
 
 #include <fstream>
 
+#include "server/jobs/supervisor_link.h"
+
 namespace tomoseg {
 namespace {
 
-/// A cache holds this program's own structures and is never synced to disk, so it is good only for
-/// the same program, and only until the machine stops.
+/// A cache holds this program's own structures. A single server never syncs it to disk, so it is
+/// good only for the same program, and only until the machine stops. Nodes sync theirs, and differ
+/// in their builds and boots.
 std::string Stamp() {
+  if (!InheritedDatabaseUrl().empty()) return TOMOSEG_VERSION;
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
   const std::filesystem::path program = "/proc/self/exe";

@@ -17,6 +17,16 @@ namespace {
                 role);
 }
 
+/// Of the lane's workers whose GPU, if any, has `gpu_bytes`.
+int64_t MostHostBytes(const std::vector<Crew>& crews, Lane lane, int64_t gpu_bytes = 0) {
+  int64_t most = 0;
+  for (const Crew& crew : crews) {
+    if (crew.lane != lane || crew.limit.gpu_bytes < gpu_bytes) continue;
+    most = std::max(most, crew.limit.host_bytes);
+  }
+  return most;
+}
+
 }  // namespace
 
 MemoryNeed Max(const MemoryNeed& a, const MemoryNeed& b) {
@@ -28,24 +38,40 @@ void AddNote(v1::Report& report, const std::string& sentence) {
   if (std::ranges::count(report.notes(), sentence) == 0) report.add_notes(sentence);
 }
 
-void Task::CheckHostMemory(int64_t bytes, const std::string& role) const {
-  if (bytes > capacity.host_bytes) RefuseMemory("memory", bytes, capacity.host_bytes, role);
+void Task::PlanFor(std::vector<Crew> fleet) {
+  crews = std::move(fleet);
+  crews.push_back({Lane::kCpu, {capacity.host_bytes}});  // This node's, even if just forgotten.
+  for (const Crew& crew : crews) {
+    capacity.gpu_bytes = std::max(capacity.gpu_bytes, crew.limit.gpu_bytes);
+  }
 }
 
-Lane Task::Route(const MemoryNeed& need) const {
-  const bool fits_gpu =
-      need.gpu_bytes <= capacity.gpu_bytes && need.gpu_host_bytes <= capacity.host_bytes;
-  if (spec.device() != v1::DEVICE_CPU && capacity.gpu_bytes > 0 && fits_gpu) return Lane::kCuda;
+void Task::CheckHostMemory(int64_t bytes, const std::string& role) const {
+  if (bytes <= capacity.host_bytes) return;
+  if (AnyFits(crews, Lane::kFiles, {bytes})) throw Outgrown{{bytes}};
+  RefuseMemory("memory", bytes, std::max(capacity.host_bytes, MostHostBytes(crews, Lane::kFiles)),
+               role);
+}
+
+Lane Task::Route(const MemoryNeed& estimate) {
+  need = {estimate.gpu_host_bytes, estimate.gpu_bytes};
+  const bool has_gpu = capacity.gpu_bytes > 0;
+  if (spec.device() != v1::DEVICE_CPU && has_gpu && AnyFits(crews, Lane::kCuda, need)) {
+    return Lane::kCuda;
+  }
   if (spec.device() == v1::DEVICE_CUDA) {
-    if (capacity.gpu_bytes == 0) {
+    if (!has_gpu) {
       throw Refusal(Refusal::Kind::kUnsupported, "CUDA was asked for, and the server has no GPU");
     }
     if (need.gpu_bytes > capacity.gpu_bytes) {
       RefuseMemory("GPU memory", need.gpu_bytes, capacity.gpu_bytes);
     }
-    RefuseMemory("memory", need.gpu_host_bytes, capacity.host_bytes);
+    RefuseMemory("memory", need.host_bytes, MostHostBytes(crews, Lane::kCuda, need.gpu_bytes));
   }
-  CheckHostMemory(need.cpu_bytes, "image");
+  need = {estimate.cpu_bytes};
+  if (!AnyFits(crews, Lane::kCpu, need)) {
+    RefuseMemory("memory", need.host_bytes, MostHostBytes(crews, Lane::kCpu));
+  }
   return Lane::kCpu;
 }
 

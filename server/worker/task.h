@@ -8,6 +8,7 @@
 #include "engine/core/progress.h"
 #include "engine/core/volume_source.h"
 #include "server/jobs/event.h"
+#include "server/jobs/fleet.h"
 #include "server/jobs/worker_link.h"
 #include "server/worker/parts.h"
 #include "server/worker/scratch.h"
@@ -39,6 +40,11 @@ inline Progress ShareOf(const Progress& progress, int64_t step, int64_t count) {
 /// Unless the report has the same note already.
 void AddNote(v1::Report& report, const std::string& sentence);
 
+/// Thrown when a stage is too large for this worker, though not for all of its lane.
+struct Outgrown {
+  Memory need;
+};
+
 /// One stage of one job, with all that it may read and write.
 struct Task {
   const v1::JobSpec& spec;
@@ -51,10 +57,16 @@ struct Task {
   /// The job that this one corrects, if any.
   std::string earlier_job;
   std::map<std::string, std::filesystem::path> outputs;
+  /// While decoding, the workers of all nodes, and what the job will need of the one that segments.
+  std::vector<Crew> crews;
+  Memory need;
 
+  /// Lets `Route` choose among these, and makes `capacity.gpu_bytes` that of the largest GPU.
+  void PlanFor(std::vector<Crew> fleet);
   /// The lane that will segment. Throws a Refusal if the job fits none that it may use.
-  Lane Route(const MemoryNeed& need) const;
-  /// Throws a Refusal if the input `role` needs more memory than a job may have.
+  Lane Route(const MemoryNeed& estimate);
+  /// Throws a Refusal if the input `role` needs more memory than a job may have, or else Outgrown
+  /// if it needs more than this worker has.
   void CheckHostMemory(int64_t bytes, const std::string& role) const;
 
   /// The path to write an output to.

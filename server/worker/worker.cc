@@ -1,14 +1,16 @@
 #include "server/worker/worker.h"
 
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/socket.h>
 
 #include "base/error.h"
 #include "engine/cpu/engine.h"
 #include "gpu/devices.h"
 #include "gpu/engine.h"
 #include "server/jobs/errors.h"
+#include "server/jobs/fleet.h"
+#include "server/jobs/supervisor_link.h"
+#include "server/store/disk.h"
+#include "server/store/manifest.h"
 #include "server/worker/cache.h"
 #include "server/worker/dicom_inputs.h"
 #include "server/worker/heartbeat.h"
@@ -17,89 +19,124 @@
 namespace tomoseg {
 namespace {
 
-void Tell(const Event& event) { send(kLinkDescriptor, &event, sizeof(event), MSG_NOSIGNAL); }
+namespace fs = std::filesystem;
 
-/// Waits for the supervisor to ring, or a while. False if it has gone.
-bool AwaitWork() {
-  pollfd wait{kLinkDescriptor, POLLIN};
-  poll(&wait, 1, 2000);
-  char ring = 0;
-  while (recv(kLinkDescriptor, &ring, 1, MSG_DONTWAIT) > 0) {
-  }
-  return (wait.revents & (POLLHUP | POLLERR | POLLNVAL)) == 0;
+/// Not all libraries say why a write has failed, so any fault is blamed on a disk with less room.
+constexpr int64_t kFullDiskBytes = 1 << 20;
+
+/// Asking a GPU also finds out whether it still works, even while it is idle.
+Event PulseOf(const Seat& seat) {
+  if (seat.lane != Lane::kCuda) return {Event::Type::kPulse};
+  return {.type = Event::Type::kGpuMemory,
+          .value = static_cast<double>(GpuMemoryUsedBytes(seat.gpu)),
+          .gpu = seat.gpu};
 }
 
 }  // namespace
 
 Worker::Worker(WorkerOptions options)
     : options_(std::move(options)),
-      store_(options_.data_folder, Database::Durability::kRelaxed),
-      queue_(store_, {.max_cache_bytes = options_.capacity.cache_bytes}, Tell) {
-  if (options_.lane == Lane::kCpu) engine_ = MakeCpuEngine();
-  if (options_.lane == Lane::kCuda) engine_ = MakeCudaEngine(options_.gpu);
+      store_(options_.data_folder, Database::Durability::kRelaxed, options_.database),
+      queue_(store_, options_.queue, TellSupervisor) {
+  if (options_.seat.lane == Lane::kCpu) engine_ = MakeCpuEngine();
+  if (options_.seat.lane == Lane::kCuda) engine_ = MakeCudaEngine(options_.seat.gpu);
 }
 
-void Worker::Run() {
-  ReportGpuMemory();
-  Tell({Event::Type::kWorkerReady});
-  do {
-    while (std::optional<Lease> lease = queue_.Claim(options_.lane, options_.name)) Work(*lease);
-    ReportGpuMemory();
-  } while (AwaitWork());
-}
-
-void Worker::ReportGpuMemory() const {
-  if (options_.lane != Lane::kCuda) return;
-  Tell({.type = Event::Type::kGpuMemory,
-        .value = static_cast<double>(GpuMemoryUsedBytes(options_.gpu)),
-        .gpu = options_.gpu});
+void Worker::Run(const std::stop_token& stop) {
+  StartPulse([seat = options_.seat] { return PulseOf(seat); });
+  TellSupervisor({Event::Type::kWorkerReady});
+  const std::stop_callback wake(stop, StopListening);
+  while (!stop.stop_requested()) {
+    if (std::optional<Lease> lease = queue_.Claim(options_.seat)) {
+      Work(*lease);
+    } else if (options_.seat.is_spare || !AwaitRing()) {
+      return;
+    }
+  }
 }
 
 void Worker::Work(Lease& lease) {
   try {
-    const std::filesystem::path folder = store_.scratch() / lease.job_id;
-    std::optional<Lane> next;
-    std::map<std::string, SealedFile> outputs;
-    {
-      Heartbeat heartbeat([&](double progress) {
-        try {
-          ReportGpuMemory();
-          return queue_.Renew(lease, progress);
-        } catch (const std::exception&) {
-          return true;  // The work itself will meet the same fault, and report it.
-        }
-      });
-      Task task{lease.spec,           lease.report,      {},
-                Scratch(folder),      options_.capacity, heartbeat.progress(),
-                Parts(queue_, lease), lease.earlier_job};
-      if (lease.stage == v1::Job::STAGE_DECODE) {
-        store_.RemoveScratch(lease.job_id);
-        std::filesystem::create_directory(folder);
-        if (!lease.earlier_job.empty()) {
-          store_.caches().Borrow(lease.earlier_job, folder / kEarlierCacheFolder);
-        }
-        for (const v1::Input& input : lease.spec.inputs()) {
-          task.inputs[input.role()].push_back(
-              {input.name(), store_.blobs().Path(lease.owner, input.digest())});
-        }
-      }
-      // Before, so that a job that is refused can be found; and after, when its series is chosen.
-      NoteStudy(lease, task);
-      next = RunStage(lease.stage, task);
-      NoteStudy(lease, task);
-      for (const auto& [role, path] : task.outputs) outputs[role] = SealedFile::From(path);
+    if (lease.stage != v1::Job::STAGE_DECODE && !MatchesManifest(lease.scratch, TOMOSEG_VERSION)) {
+      return queue_.Restart(lease);
     }
-    const auto cache = options_.capacity.cache_bytes > 0 ? folder / kCacheFolder : "";
-    next ? queue_.Advance(lease, *next) : queue_.Succeed(lease, outputs, cache);
+    RunAndRecord(lease);
   } catch (const Cancelled&) {
     return;
+  } catch (const Outgrown& outgrown) {
+    queue_.Restart(lease, outgrown.need);
   } catch (const std::exception& exception) {
-    const v1::Error error = ToError(exception);
-    queue_.Fail(lease, error);
-    if (IsRefusal(error)) return;
-    // After a CUDA fault a process can never use CUDA again, so any fault ends it.
-    throw std::runtime_error(fmt::format("job {}: {}", lease.job_id, error.message()));
+    HandleFailure(lease, exception);
   }
+}
+
+void Worker::RunAndRecord(Lease& lease) {
+  std::optional<Heartbeat> heartbeat(std::in_place, [&](double progress) {
+    try {
+      return queue_.Renew(lease, progress);
+    } catch (const std::exception&) {
+      return true;  // The work itself will meet the same fault, and report it.
+    }
+  });
+  const Memory& limit = options_.seat.limit;
+  const Capacity capacity{limit.host_bytes, limit.gpu_bytes, options_.queue.max_cache_bytes};
+  Task task{lease.spec,
+            lease.report,
+            {},
+            Scratch(lease.scratch),
+            capacity,
+            heartbeat->progress(),
+            Parts(queue_, lease),
+            lease.earlier_job};
+  if (lease.stage == v1::Job::STAGE_DECODE) PrepareDecoding(lease, task);
+  // Before, so that a job that is refused can be found; and after, when its series is chosen.
+  NoteStudy(lease, task);
+  const std::optional<Lane> next = RunStage(lease.stage, task);
+  NoteStudy(lease, task);
+
+  // Other nodes go on after a crash of this one, whereas a single server begins its jobs again.
+  const bool syncs = store_.database().IsShared();
+  if (next) {
+    const int64_t bytes = WriteManifest(lease.scratch, TOMOSEG_VERSION, syncs);
+    heartbeat.reset();
+    return queue_.Advance(lease, *next, task.need, bytes);
+  }
+  std::map<std::string, SealedFile> outputs;
+  for (const auto& [role, path] : task.outputs) outputs[role] = SealedFile::From(path);
+  const fs::path cache = capacity.cache_bytes > 0 ? lease.scratch / kCacheFolder : "";
+  if (syncs && fs::exists(cache)) SyncFiles(cache);
+  heartbeat.reset();
+  queue_.Succeed(lease, outputs, cache);
+}
+
+void Worker::PrepareDecoding(const Lease& lease, Task& task) {
+  fs::create_directories(lease.scratch);
+  for (const fs::path& folder : fs::directory_iterator(lease.scratch.parent_path())) {
+    std::error_code in_use;
+    if (std::atoll(folder.filename().c_str()) < lease.fence) fs::remove_all(folder, in_use);
+  }
+  if (!lease.earlier_job.empty()) {
+    store_.caches().Borrow(lease.earlier_job, lease.scratch / kEarlierCacheFolder);
+  }
+  for (const v1::Input& input : lease.spec.inputs()) {
+    task.inputs[input.role()].push_back(
+        {input.name(), store_.blobs().Path(lease.owner, input.digest())});
+  }
+  task.PlanFor(Fleet(store_.database()).Crews());
+}
+
+void Worker::HandleFailure(const Lease& lease, const std::exception& exception) {
+  const v1::Error error = ToError(exception);
+  if (IsFullDisk(exception) ||
+      (!IsRefusal(error) && Disk{options_.data_folder}.FreeBytes() < kFullDiskBytes)) {
+    std::error_code ignored;
+    fs::remove_all(lease.scratch, ignored);  // First, since the database may need the room.
+    return queue_.Delay(lease, ToError(std::system_error(ENOSPC, std::generic_category())));
+  }
+  if (IsRefusal(error)) return queue_.Fail(lease, error);
+  // After a CUDA fault a process can never use CUDA again, so any fault ends it.
+  queue_.Abandon(options_.seat.worker, error.message());
+  throw std::runtime_error(fmt::format("job {}: {}", lease.job_id, error.message()));
 }
 
 void Worker::NoteStudy(const Lease& lease, const Task& task) {
@@ -146,7 +183,7 @@ std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
     return lane;
   }
   if (stage == v1::Job::STAGE_SEGMENT) {
-    task.report.set_device(NameOf(options_.lane));
+    task.report.set_device(NameOf(options_.seat.lane));
     task.report.set_hardware(engine_->Hardware());
     segmentation->segment(task, *engine_);
     return Lane::kFiles;

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "engine/methods/engine.h"
@@ -13,11 +14,10 @@
 namespace tomoseg {
 
 struct WorkerOptions {
-  std::string name;
-  Lane lane = Lane::kFiles;
-  int gpu = 0;
+  Seat seat;
   std::filesystem::path data_folder;
-  Capacity capacity;
+  DatabaseOptions database;
+  QueueOptions queue;
 };
 
 /// Runs the stages that wait in one lane, one at a time.
@@ -25,15 +25,19 @@ class Worker {
  public:
   explicit Worker(WorkerOptions options);
 
-  /// Returns when the supervisor has gone.
-  void Run();
+  /// Returns when the supervisor has gone, or between stages once a stop is requested. A spare also
+  /// returns when it finds no work.
+  void Run(const std::stop_token& stop);
 
  private:
   void Work(Lease& lease);
+  void RunAndRecord(Lease& lease);
+  /// Deals with the job of a stage that has thrown, and throws if this process must end.
+  void HandleFailure(const Lease& lease, const std::exception& exception);
+  void PrepareDecoding(const Lease& lease, Task& task);
   void NoteStudy(const Lease& lease, const Task& task);
   /// Returns the lane of the next stage, or nothing after the last.
   std::optional<Lane> RunStage(v1::Job::Stage stage, Task& task);
-  void ReportGpuMemory() const;
 
   WorkerOptions options_;
   Store store_;

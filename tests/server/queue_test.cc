@@ -1,12 +1,8 @@
-#include "server/jobs/queue.h"
-
-#include <fstream>
 #include <set>
 #include <thread>
 
 #include "server/jobs/errors.h"
-#include "server/jobs/jobs.h"
-#include "tests/support/data.h"
+#include "tests/server/queue_fixture.h"
 #include "tests/support/refusal.h"
 
 namespace tomoseg {
@@ -14,44 +10,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-void Ignore(const Event& /*event*/) {}
-
-class QueueTest : public testing::Test {
- protected:
-  SealedFile Seal(const std::string& content) {
-    const auto path = store_.blobs().TemporaryUploadPath();
-    std::ofstream(path) << content;
-    return SealedFile::From(path);
-  }
-
-  static v1::JobSpec Spec(const std::string& digest, int priority = 0) {
-    v1::JobSpec spec;
-    spec.mutable_convert();
-    spec.set_priority(priority);
-    v1::Input& input = *spec.add_inputs();
-    input.set_role("image");
-    input.set_digest(digest);
-    return spec;
-  }
-
-  std::string Add(int priority = 0, const std::string& content = "scan",
-                  const std::string& owner = "ann") {
-    const SealedFile file = Seal(content);
-    return jobs_.Create(owner, Spec(file.digest, priority), {&file, 1}).id();
-  }
-
-  Lease Claim(Lane lane = Lane::kFiles) { return queue_.Claim(lane, "worker").value(); }
-  v1::Job Get(const std::string& id) { return jobs_.Get("ann", id); }
-  int64_t BlobFiles() {
-    return std::distance(std::filesystem::directory_iterator(folder_ / "blobs"), {});
-  }
-
-  TemporaryFolder folder_;
-  Store store_{folder_.path(), Database::Durability::kRelaxed};
-  Jobs jobs_{store_, {.max_unfinished_jobs = 40}, Ignore};
-  Queue queue_{store_, {.decoded_jobs = 2}, Ignore};
-};
 
 TEST_F(QueueTest, HigherPriorityFirstThenArrival) {
   const std::vector ids = {Add(0), Add(5), Add(-1), Add(5)};
@@ -68,7 +26,7 @@ TEST_F(QueueTest, EachJobIsClaimedOnceAcrossConnections) {
     workers.reserve(claimed.size());
     for (std::vector<std::string>& ids : claimed) {
       workers.emplace_back([&] {
-        Store store(folder_.path(), Database::Durability::kRelaxed);
+        Store store = OpenAgain();
         Queue queue(store, {}, Ignore);
         while (const auto lease = queue.Claim(Lane::kFiles, "worker")) ids.push_back(lease->job_id);
       });
@@ -101,8 +59,6 @@ TEST_F(QueueTest, ARequestIdMakesOneJob) {
 TEST_F(QueueTest, AStaleLeaseChangesNothing) {
   const std::string id = Add();
   const Lease stale = Claim();
-  EXPECT_THAT(queue_.WorkersPastTheirLease(Now() + 31), ElementsAre("worker"));
-  EXPECT_TRUE(queue_.WorkersPastTheirLease().empty());
   queue_.Abandon("worker", "it stalled");
   const Lease fresh = Claim();
 
@@ -110,6 +66,8 @@ TEST_F(QueueTest, AStaleLeaseChangesNothing) {
   queue_.Succeed(stale, {{"image", Seal("stale")}});
   queue_.Fail(stale, ToError(Refusal("stale")));
   queue_.Advance(stale, Lane::kCpu);
+  queue_.Restart(stale);
+  queue_.Delay(stale, {});
   EXPECT_EQ(Get(id).state(), v1::Job::STATE_RUNNING);
 
   queue_.Succeed(fresh, {{"image", Seal("fresh")}});
@@ -241,7 +199,8 @@ TEST_F(QueueTest, CancellingEndsTheLeaseButNotAFinishedJob) {
 TEST_F(QueueTest, JobsFarBackAreCheckedAtOnceAndDecodedAgainInTurn) {
   const std::vector ids = {Add(), Add(), Add()};
   for (int i = 0; i < 3; ++i) queue_.Advance(Claim(), Lane::kCpu);
-  EXPECT_EQ(queue_.Count(Lane::kCpu, v1::Job::STATE_QUEUED), 2);
+  EXPECT_EQ(queue_.Count(Lane::kCpu, v1::Job::STATE_QUEUED), 3);
+  EXPECT_EQ(Get(ids[2]).stage(), v1::Job::STAGE_DECODE);
   EXPECT_FALSE(queue_.Claim(Lane::kFiles, "worker"));
   jobs_.Cancel("ann", ids[0]);
   const Lease again = Claim();
@@ -308,9 +267,9 @@ TEST_F(QueueTest, SweepingTakesOnlyEndedJobsOldestFirst) {
 }
 
 TEST_F(QueueTest, AStoreFromALaterVersionIsRefused) {
-  store_.database().Execute("PRAGMA user_version = 1000");
-  EXPECT_THAT([&] { Store(folder_.path(), Database::Durability::kRelaxed); },
-              IsRefused("from a later tomoseg"));
+  store_.database().Execute(database_.url.empty() ? "PRAGMA user_version = 1000"
+                                                  : "UPDATE store_version SET oldest_user = 1000");
+  EXPECT_THAT([&] { OpenAgain(); }, IsRefused("from a later tomoseg"));
 }
 
 }  // namespace

@@ -46,12 +46,12 @@ void CheckWhole(const RetrievalOutcome& outcome, const Contents& contents) {
 }  // namespace
 
 Fetcher::Fetcher(Store& store, const Settings& settings, Receiver& receiver, Disk disk,
-                 std::string worker, const EventSink& sink)
+                 std::string worker, double lease_s, const EventSink& sink)
     : settings_(settings),
       receiver_(receiver),
       disk_(std::move(disk)),
       worker_(std::move(worker)),
-      queue_(store, {}, sink),
+      queue_(store, {.lease_s = lease_s}, sink),
       inbox_(store) {}
 
 void Fetcher::Run() {

@@ -15,7 +15,7 @@ namespace tomoseg::pacs {
 class Fetcher {
  public:
   Fetcher(Store& store, const Settings& settings, Receiver& receiver, Disk disk, std::string worker,
-          const EventSink& sink);
+          double lease_s, const EventSink& sink);
 
   /// Fetches for each job that waits.
   void Run();

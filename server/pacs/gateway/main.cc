@@ -5,7 +5,6 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -13,10 +12,9 @@
 #include <csignal>
 #include <fstream>
 #include <iostream>
-
 #include <thread>
 
-#include "server/jobs/worker_link.h"
+#include "server/jobs/supervisor_link.h"
 #include "server/pacs/dispatcher.h"
 #include "server/pacs/gateway/courier.h"
 #include "server/pacs/gateway/fetcher.h"
@@ -36,10 +34,9 @@ struct GatewayOptions {
   std::filesystem::path config_file;
   std::filesystem::path data_folder;
   std::string name;
+  double lease_s = 0;
   Limits limits;
 };
-
-void Tell(const Event& event) { send(kLinkDescriptor, &event, sizeof(event), MSG_NOSIGNAL); }
 
 /// Runs `work` on a thread of its own, over and over until the process ends.
 void Repeat(const char* activity, std::chrono::milliseconds pause, std::function<void()> work) {
@@ -63,25 +60,30 @@ Settings ReadSettings(const std::filesystem::path& config_file) {
 }
 
 [[noreturn]] void Run(const GatewayOptions& options, const Settings& settings) {
-  Store store(options.data_folder, Database::Durability::kSynced);
+  StartPulse();
+  // A peer that is refused may never send again, so it waits with us for PostgreSQL.
+  const std::string url = InheritedDatabaseUrl();
+  Store store(options.data_folder, Database::Durability::kSynced, {url, /*waits=*/!url.empty()});
   const Disk disk{options.data_folder, options.limits.min_free_bytes};
-  Jobs jobs(store, {options.limits.max_queue}, Tell);
-  Receiver receiver(store, settings, disk, options.limits.max_file_bytes, Tell);
-  Dispatcher dispatcher(store, jobs, settings, Tell);
-  Fetcher fetcher(store, settings, receiver, disk, options.name, Tell);
+  Jobs jobs(store, {options.limits.max_queue}, TellSupervisor);
+  Receiver receiver(store, settings, disk, options.limits.max_file_bytes, TellSupervisor);
+  Dispatcher dispatcher(store, jobs, settings, TellSupervisor);
+  Fetcher fetcher(store, settings, receiver, disk, options.name, options.lease_s, TellSupervisor);
   std::optional<Listener> listener;
-  if (settings.listen) listener.emplace(File(kListenerDescriptor), settings, receiver, Tell);
+  if (settings.listen) {
+    listener.emplace(File(kListenerDescriptor), settings, receiver, TellSupervisor);
+  }
 
-  Tell({Event::Type::kWorkerReady});
+  TellSupervisor({Event::Type::kWorkerReady});
   if (listener) Repeat("listening", 0ms, [&] { listener->AcceptOne(); });
   Repeat("making jobs", kPollingPeriod, [&] { dispatcher.Run(); });
   for (int i = 0; i < kFetchers; ++i) Repeat("fetching", kPollingPeriod, [&] { fetcher.Run(); });
   for (const auto& [name, peer] : settings.peers) {
     if (peer.address.port == 0) continue;
     Repeat("delivering", kPollingPeriod,
-           [courier = Courier(store, settings, peer, Tell)]() mutable { courier.Run(); });
+           [courier = Courier(store, settings, peer, TellSupervisor)]() mutable { courier.Run(); });
   }
-  for (char ring = 0; TEMP_FAILURE_RETRY(recv(kLinkDescriptor, &ring, 1, 0)) > 0;) {
+  while (AwaitRing()) {
   }
   std::_Exit(EXIT_SUCCESS);  // The supervisor has gone.
 }
@@ -103,6 +105,7 @@ int main(int argc, char** argv) try {
   app.add_option("--config", options.config_file)->required();
   app.add_option("--data", options.data_folder);
   app.add_option("--name", options.name);
+  app.add_option("--lease-seconds", options.lease_s);
   app.add_option("--max-queue", options.limits.max_queue);
   app.add_option("--max-file-size", options.limits.max_file_bytes);
   app.add_option("--min-free", options.limits.min_free_bytes);

@@ -10,6 +10,7 @@
 #include "server/pacs/expiry.h"
 #include "tests/support/data.h"
 #include "tests/support/refusal.h"
+#include "tests/support/test_database.h"
 
 namespace tomoseg::pacs {
 namespace {
@@ -78,11 +79,11 @@ class PacsTest : public testing::Test {
   bool HasBlobs() { return !std::filesystem::is_empty(folder_ / "blobs"); }
 
   TemporaryFolder folder_;
-  Store store_{folder_.path(), Database::Durability::kRelaxed};
+  Store store_{folder_.path(), Database::Durability::kRelaxed, MakeTestDatabase()};
   Settings settings_{.rules = {{.min_slices = 2}}};
   Peer peer_{.name = "main", .results_to = "main"};
   Jobs jobs_{store_, {.max_unfinished_jobs = 3, .pacs_routes = {{"main", "main"}}}, Ignore};
-  Queue queue_{store_, {.decoded_jobs = 1}, Ignore};
+  Queue queue_{store_, {.schedule = {.decoded_jobs = 1}}, Ignore};
   Inbox inbox_{store_};
   Outbox outbox_{store_, 5};
 };
