@@ -1,8 +1,9 @@
 // The grammar of the command line, and its exit codes.
 
 #include <cstdio>
+#include <memory>
 
-#include "base/error.h"
+#include "client/cli/batch/batch.h"
 #include "client/cli/commands.h"
 #include "client/cli/grammar.h"
 #include "client/cli/private_holder.h"
@@ -51,6 +52,23 @@ void AddFileCommands(CLI::App& app, Arguments& arguments) {
   example.callback([&] { WriteExample(arguments); });
 }
 
+void AddBatch(CLI::App& app, const Arguments& arguments) {
+  CLI::App& command = *app.add_subcommand("batch", "Run each row of a CSV that is not yet done");
+  const auto options = std::make_shared<BatchOptions>();
+  command.add_option("LIST", options->list, "Its columns are image, seeds, output and any options")
+      ->required()
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("");
+  command.add_option("--command", options->command, "For the rows that name none [seeded]")
+      ->check(CLI::IsMember({"seeded", "refine", "track", "vertebrae"}));
+  command.add_option("--table", options->table, "Outcomes and volumes [LIST.results.csv]")
+      ->type_name("FILE.csv");
+  command.add_option("--at-once", options->at_once, "Rows in progress together [3]")
+      ->check(CLI::Range(1, 128));
+  command.add_flag("--redo", options->redo, "Also run the rows that are done");
+  command.callback([options, &arguments] { RunBatch(*options, arguments); });
+}
+
 void AddJobCommands(CLI::App& app, Arguments& arguments) {
   CLI::App& jobs = *app.add_subcommand("jobs", "Manage jobs")->require_subcommand(1);
   CLI::App& list = *jobs.add_subcommand("list", "List the jobs, newest first");
@@ -79,14 +97,7 @@ void AddJobCommands(CLI::App& app, Arguments& arguments) {
 }
 
 int ExitCodeFor(const std::exception& error) {
-  if (const auto* call = dynamic_cast<const CallError*>(&error)) {
-    const grpc::StatusCode code = call->code();
-    const bool refused = code == grpc::INVALID_ARGUMENT || code == grpc::NOT_FOUND ||
-                         code == grpc::FAILED_PRECONDITION;
-    return refused ? kExitRefused : EXIT_FAILURE;
-  }
-  const bool refused = dynamic_cast<const Refusal*>(&error) != nullptr ||
-                       dynamic_cast<const CLI::ParseError*>(&error) != nullptr;
+  const bool refused = IsRefusal(error) || dynamic_cast<const CLI::ParseError*>(&error) != nullptr;
   return refused ? kExitRefused : EXIT_FAILURE;
 }
 
@@ -99,6 +110,7 @@ void Run(int argc, char** argv) {
   AddCommonOptions(app, arguments);
   AddLabelCommands(app, arguments, [&] { RunJob(arguments); });
   AddVertebrae(app, arguments, [&] { RunJob(arguments); });
+  AddBatch(app, arguments);
   AddFileCommands(app, arguments);
   AddJobCommands(app, arguments);
   app.add_subcommand("hold-private-server")->group("")->callback(HoldPrivateServer);

@@ -8,7 +8,7 @@
 
 namespace tomoseg {
 
-ProgressBar::ProgressBar() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar() : is_shown_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressBar::Show(const std::string& activity, double fraction) {
   std::optional<double> seconds_left;
@@ -28,7 +28,7 @@ void ProgressBar::Draw(const std::string& activity, double fraction,
                        std::optional<double> seconds_left) {
   constexpr int kWidth = 30;
   const Clock::time_point now = Clock::now();
-  if (!is_terminal_ || (activity == activity_ && now - drawn_ < std::chrono::milliseconds(100))) {
+  if (!is_shown_ || (activity == activity_ && now - drawn_ < std::chrono::milliseconds(100))) {
     return;
   }
   if (activity != activity_) began_ = now;
@@ -42,7 +42,8 @@ void ProgressBar::Draw(const std::string& activity, double fraction,
 }
 
 void ProgressBar::Clear() {
-  if (!activity_.empty()) std::fputs("\r\x1b[K", stderr);
+  if (activity_.empty()) return;
+  std::fputs("\r\x1b[K", stderr);
   activity_.clear();
 }
 

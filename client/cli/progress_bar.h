@@ -19,13 +19,15 @@ class ProgressBar {
   void Show(const std::string& activity, double fraction);
   void Show(const v1::Job& job);
   void Clear();
+  /// Nothing is drawn or changed from now on.
+  void Hide() { is_shown_ = false; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
   void Draw(const std::string& activity, double fraction, std::optional<double> seconds_left);
 
-  bool is_terminal_;
+  bool is_shown_;
   std::string activity_;
   Clock::time_point began_;
   Clock::time_point drawn_;

@@ -10,6 +10,14 @@
 
 namespace tomoseg {
 
+bool IsRefusal(const std::exception& error) {
+  const auto* call = dynamic_cast<const CallError*>(&error);
+  if (call == nullptr) return dynamic_cast<const Refusal*>(&error) != nullptr;
+  const grpc::StatusCode code = call->code();
+  return code == grpc::INVALID_ARGUMENT || code == grpc::NOT_FOUND ||
+         code == grpc::FAILED_PRECONDITION;
+}
+
 Session::Session(const std::string& server) {
   OnStopSignal([interrupt = interrupt_]() mutable {
     if (!interrupt.request_stop()) std::_Exit(EXIT_FAILURE);  // The second Ctrl-C.

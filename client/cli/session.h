@@ -15,6 +15,9 @@ namespace tomoseg {
 /// What the user typed for each input, by role.
 using InputPaths = std::map<std::string, std::filesystem::path>;
 
+/// Whether the input or the usage is to blame.
+bool IsRefusal(const std::exception& error);
+
 /// One command's dealings with a server: the user's own, or else a private one. Ctrl-C breaks off
 /// whatever it is doing.
 class Session {
@@ -25,6 +28,8 @@ class Session {
 
   Client& client() { return *client_; }
   std::stop_token stop() const { return interrupt_.get_token(); }
+  /// After this, several threads may use the session at once.
+  void HideProgress() { bar_.Hide(); }
 
   v1::Job Submit(const v1::JobSpec& spec, std::span<const LocalInput> files);
   /// Returns the job once it has succeeded, or throws its error with the name of the file at fault.
