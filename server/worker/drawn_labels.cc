@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "engine/core/time_points.h"
+#include "engine/io/formats.h"
 #include "engine/seeds/label_file.h"
 #include "server/jobs/readings.h"
 #include "server/worker/outputs.h"
@@ -38,11 +39,21 @@ Geometry FollowImage(const VolumeInfo& labels, const VolumeInfo& stated, const G
   return geometry;
 }
 
-/// Slicer lays labels over an image by position, and makes one up for an image that has none. The
-/// labels show which.
-bool ShowWhereResultBelongs(const Task& task, const Geometry& labels, const Geometry& image) {
-  return task.spec.format() == v1::FORMAT_SLICER_SEGMENTATION &&
-         labels.known == Geometry::Known::kPlacement && image.known != Geometry::Known::kPlacement;
+/// Amira and Slicer lay labels over an image by position, and may give the image another than we
+/// do: Amira takes the voxel size that its user types, and Slicer makes one up for a TIFF. Labels
+/// from the program that the result is for, which fit the image by index alone, show which.
+bool ShowWhereResultBelongs(const Task& task, const std::string& role, const VolumeInfo& labels,
+                            const VolumeInfo& image) {
+  const std::vector<InputFile>& files = task.inputs.at(role);
+  if (ReadingOf(task.spec, role).has_raw() || !HaveSameSize(labels, image)) return false;
+  const bool is_for_amira = task.spec.format() == v1::FORMAT_AMIRA && HoldsVolume(files) &&
+                            &ReaderOf(files) == &kAmiraReader;
+  const bool is_for_slicer = task.spec.format() == v1::FORMAT_SLICER_SEGMENTATION &&
+                             labels.geometry.known == Geometry::Known::kPlacement &&
+                             image.geometry.known != Geometry::Known::kPlacement;
+  std::vector<std::string> notes;
+  return (is_for_amira || is_for_slicer) && !MapToImage(labels, image, "labels", notes) &&
+         !notes.empty();
 }
 
 }  // namespace
@@ -64,7 +75,7 @@ DrawnLabels::DrawnLabels(Task& task, std::string role, std::unique_ptr<VolumeSou
     if (!ReadingOf(task.spec, role_).has_placement()) {
       geometry = FollowImage(info_, stated, image.geometry);
     }
-  } else if (HaveSameSize(info_, image) && ShowWhereResultBelongs(task, geometry, image.geometry)) {
+  } else if (ShowWhereResultBelongs(task, role_, info_, image)) {
     task.scratch.Save(kDrawnGeometry, geometry);
     task.Note(
         "the result has the geometry of the labels that were sent, so that it lies where they do");

@@ -2,7 +2,8 @@ tomoseg_test(core SOURCES core/geometry_test.cc LIBRARIES tomoseg_core)
 tomoseg_test(io SOURCES io/lab_files_test.cc io/round_trip_test.cc io/volume_file_test.cc
              LIBRARIES tomoseg_io)
 tomoseg_test(stacks SOURCES io/stacks_test.cc LIBRARIES tomoseg_io)
-tomoseg_test(seeds SOURCES seeds/options_test.cc seeds/placement_test.cc seeds/seeding_test.cc
+tomoseg_test(seeds SOURCES seeds/options_test.cc seeds/placement_test.cc seeds/projection_test.cc
+                           seeds/seeding_test.cc
              LIBRARIES tomoseg_seeds tomoseg_io)
 
 find_package(hwy REQUIRED)
