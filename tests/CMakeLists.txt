@@ -27,3 +27,5 @@ target_link_libraries(correction_benchmark PRIVATE tomoseg_cleanup tomoseg_cpu t
                                                    fmt::fmt)
 add_executable(files_benchmark benchmarks/files_benchmark.cc)
 target_link_libraries(files_benchmark PRIVATE tomoseg_io fmt::fmt)
+add_executable(kernels_benchmark benchmarks/kernels_benchmark.cc)
+target_link_libraries(kernels_benchmark PRIVATE tomoseg_cpu fmt::fmt)
