@@ -15,7 +15,8 @@ tomoseg_library(
 
 tomoseg_library(
   jobs
-  SOURCES jobs/correction.cc jobs/errors.cc jobs/fleet.cc jobs/job_table.cc jobs/jobs.cc
+  SOURCES jobs/correction.cc jobs/errors.cc jobs/fleet.cc jobs/invitations.cc
+          jobs/job_table.cc jobs/jobs.cc
           jobs/pacs_table.cc jobs/queue.cc jobs/readings.cc jobs/recovery.cc jobs/schedule.cc
           jobs/spec.cc jobs/supervisor_link.cc
   PUBLIC tomoseg_store tomoseg_messages)

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "engine/core/picture.h"
+#include "engine/core/slice.h"
 #include "engine/ops/label_census.h"
-#include "engine/seeds/slices.h"
 
 namespace tomoseg {
 

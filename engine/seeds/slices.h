@@ -1,24 +1,14 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "engine/core/slice.h"
 #include "engine/seeds/seed.h"
 
 namespace tomoseg {
-
-/// A plane of one time point; or, when `axis` is time, the whole time point.
-struct Slice {
-  int axis = 2;
-  int64_t time = 0;
-  int64_t index = 0;
-
-  static Slice Through(const Point& at, int axis) { return {axis, at[kTimeAxis], at[axis]}; }
-  auto operator<=>(const Slice&) const = default;
-};
 
 /// As in "z:12", or "z:12@3" in time point 3 of a 4D image.
 std::string ToString(const Slice& slice, const Shape& shape);

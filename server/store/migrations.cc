@@ -183,6 +183,23 @@ constexpr std::array kMigrations = {
     PRIMARY KEY (node, lane)
   );
 
+  -- A job's worker asks idle ones to share a volume's pieces: see invitations.h.
+  CREATE TABLE invitations (
+    id         TEXT PRIMARY KEY,
+    job        TEXT NOT NULL,
+    fence      INTEGER NOT NULL,
+    time_point INTEGER NOT NULL,
+    size       INTEGER NOT NULL,
+    taken      INTEGER NOT NULL DEFAULT 0    -- how many pieces
+  );
+  CREATE TABLE helpers (
+    invitation TEXT NOT NULL,
+    worker     TEXT NOT NULL,
+    node       TEXT NOT NULL,
+    has_left   INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (invitation, worker)
+  );
+
   -- The mark of the shared folder that belongs to a PostgreSQL database.
   CREATE TABLE volume (id TEXT NOT NULL);
 )sql"},

@@ -1,3 +1,5 @@
+tomoseg_library(teams SOURCES teams.cc PUBLIC tomoseg_jobs)
+
 tomoseg_program(
   tomoseg-worker
   SOURCES cache.cc
@@ -35,5 +37,5 @@ tomoseg_program(
           track.cc
           vertebrae.cc
           worker.cc
-  LIBRARIES tomoseg_jobs tomoseg_io tomoseg_archive tomoseg_cleanup tomoseg_dicom tomoseg_surfaces
+  LIBRARIES tomoseg_teams tomoseg_io tomoseg_archive tomoseg_cleanup tomoseg_dicom tomoseg_surfaces
             tomoseg_cpu tomoseg_gpu)

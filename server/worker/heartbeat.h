@@ -15,6 +15,8 @@ namespace tomoseg {
 /// its next report of progress or, if that is slow to come, by ending the process.
 class Heartbeat {
  public:
+  static constexpr std::chrono::milliseconds kPeriod{150};
+
   /// `renew(progress)` returns false once the lease has ended.
   explicit Heartbeat(std::function<bool(double)> renew)
       : thread_([this, renew = std::move(renew)](const std::stop_token& stop) {
@@ -33,7 +35,6 @@ class Heartbeat {
   }
 
  private:
-  static constexpr std::chrono::milliseconds kPeriod{150};
   static constexpr std::chrono::milliseconds kGrace{500};
 
   std::atomic<double> fraction_ = 0;

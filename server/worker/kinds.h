@@ -27,4 +27,7 @@ extern const Segmentation kRefine;
 extern const Segmentation kTrack;
 extern const Segmentation kVertebrae;
 
+/// Does pieces of one time point of a seeded job that another worker segments.
+void HelpWithSeeded(const Task& task, Engine& engine, int64_t time, Team& team);
+
 }  // namespace tomoseg

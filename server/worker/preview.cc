@@ -6,6 +6,7 @@
 
 #include "engine/io/png.h"
 #include "engine/ops/preview.h"
+#include "engine/seeds/slices.h"
 #include "server/worker/legend.h"
 
 namespace tomoseg {

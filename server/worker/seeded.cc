@@ -184,4 +184,12 @@ void Encode(Task& task) {
 
 const Segmentation kSeeded = {Decode, Segment, Encode};
 
+void HelpWithSeeded(const Task& task, Engine& engine, int64_t time, Team& team) {
+  const v1::SeededSpec& spec = task.spec.seeded();
+  const VolumeInfo whole = task.scratch.InfoOf("image");
+  const SavedVolume image = IsSeries(spec, whole.shape) ? task.scratch.OpenTimePoint("image", time)
+                                                        : task.scratch.OpenVolume("image");
+  HelpWithSeededVolume(task, engine, SettingsOf(spec, whole), *image, time, team);
+}
+
 }  // namespace tomoseg

@@ -13,6 +13,8 @@ namespace {
 
 /// Written last, so a volume that has it has all its other files.
 constexpr const char* kFacts = "facts";
+/// A smaller volume is done before a helper is ready.
+constexpr int64_t kLeastVoxelsToShare = int64_t{1} << 24;
 
 template <typename T>
 std::span<const T> VoxelsOf(const VolumeView& volume) {
@@ -65,29 +67,59 @@ SeededSolution PaintSeeds(const SeededProblem& problem) {
   return solution;
 }
 
-/// Gives `problem` any channels in place of their sum. The result holds their voxels.
-std::vector<Window::View> UseChannels(std::span<const VolumeView> channels, const Window& window,
-                                      SeededProblem& problem) {
-  std::vector<Window::View> parts;
-  for (const VolumeView& channel : channels) {
-    const VolumeView part = *parts.emplace_back(window.Cut(channel));
-    if (parts.size() == 1) {
-      problem.image = part;
-    } else {
-      problem.more_channels.push_back(part.data);
-    }
-  }
-  return parts;
-}
+/// For a helper, whose pieces the job's own worker paints.
+class NoCanvas final : public fusion::Canvas {
+ public:
+  void Clear() override {}
+  void Paint(int64_t /*first_voxel*/, std::span<const Label> /*labels*/,
+             std::span<const float> /*uncertainty*/) override {}
+};
 
-SeededSolution Solve(Task& task, Engine& engine, SeededProblem problem, int64_t time,
+/// What the method is given of one volume.
+struct Given {
+  Given(const Task& task, const Window& window, const VolumeView& whole, int64_t time)
+      : spec(task.spec.seeded()),
+        files(CacheOf(task).OfTimePoint(time)),
+        image(window.Cut(whole)),
+        seeding(LoadSeeding(files)),
+        saved(task) {
+    if (spec.method() != v1::SeededSpec::METHOD_WALKS) return;
+    for (const VolumeView& channel : *saved) channels.push_back(window.Cut(channel));
+  }
+
+  bool IsAllSeeds() const { return std::ssize(seeding.seeds) == (*image).shape.Count(); }
+
+  SeededProblem Problem(fusion::Canvas& canvas, Team& team, int64_t cache_bytes) const {
+    SeededProblem problem = {
+        spec, *(channels.empty() ? image : channels[0]), seeding, files, cache_bytes, canvas, team};
+    for (size_t i = 1; i < channels.size(); ++i)
+      problem.more_channels.push_back((*channels[i]).data);
+    return problem;
+  }
+
+  const v1::SeededSpec& spec;
+  Scratch files;
+  Window::View image;
+  Seeding seeding;
+  SavedChannels saved;
+  /// The walks take these in place of their sum, which is `image`.
+  std::vector<Window::View> channels;
+};
+
+SeededSolution Solve(Task& task, Engine& engine, const Given& given, int64_t time,
                      const Progress& progress) {
-  if (std::ssize(problem.seeding.seeds) == problem.image.shape.Count()) return PaintSeeds(problem);
+  const std::optional<Scratch> cache = EarlierCache(task);
+  const bool is_fresh = !cache || !cache->OfTimePoint(time).Has(kFacts);
+  const bool wants_help =
+      is_fresh && !given.IsAllSeeds() && (*given.image).shape.Count() >= kLeastVoxelsToShare;
+  const std::unique_ptr<Team> team = wants_help ? task.gather_team(time) : std::make_unique<Team>();
+  ResultFiles canvas(given.files, *given.image, given.spec.uncertainty());
+  SeededProblem problem = given.Problem(canvas, *team, task.capacity.cache_bytes);
+  if (given.IsAllSeeds()) return PaintSeeds(problem);
   const auto run = [&] {
     return TimeEngine(task, [&] { return RunMethod(engine, problem, progress); });
   };
-  const std::optional<Scratch> cache = EarlierCache(task);
-  if (!cache || !cache->OfTimePoint(time).Has(kFacts)) return run();
+  if (is_fresh) return run();
 
   const Scratch earlier = cache->OfTimePoint(time);
   const Seeding seeding = LoadSeeding(earlier);
@@ -173,18 +205,10 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
 
   const v1::SeededSpec& spec = task.spec.seeded();
   const Window& window = settings.window();
-  const Window::View part = window.Cut(image);
-  const Seeding seeding = LoadSeeding(files);
+  const Given given(task, window, image, time);
+  const std::vector<Seed>& seeds = given.seeding.seeds;
   const double method_share = spec.refine() ? 0.7 : 1;
-  ResultFiles canvas(files, *part, spec.uncertainty());
-  Team alone;
-  SeededProblem problem = {spec, *part, seeding, files, task.capacity.cache_bytes, canvas, alone};
-  const SavedChannels saved(task);
-  std::vector<Window::View> channels;
-  if (spec.method() == v1::SeededSpec::METHOD_WALKS)
-    channels = UseChannels(*saved, window, problem);
-  const SeededSolution solution =
-      Solve(task, engine, std::move(problem), time, progress.Part(0, method_share));
+  const SeededSolution solution = Solve(task, engine, given, time, progress.Part(0, method_share));
   const bool is_time_point = task.scratch.InfoOf("image").shape != image.shape;
   facts = FactsOf(task, solution, window, is_time_point ? std::optional(time) : std::nullopt);
 
@@ -199,10 +223,10 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
     Volume<Label> labels = CopyOf<Label>(*files.OpenVolume("method_labels"));
     labels = TimeEngine(task, [&] {
       if (spec.refine()) {
-        labels = Refine(engine, settings, *part, labels.View(), seeding.seeds, facts,
+        labels = Refine(engine, settings, *given.image, labels.View(), seeds, facts,
                         progress.Part(method_share, 1));
       }
-      CleanUp(labels, seeding.seeds, settings.cleanup(), progress.Part(1, 1));
+      CleanUp(labels, seeds, settings.cleanup(), progress.Part(1, 1));
       return window.Paste(std::move(labels));
     });
     files.SaveVolume("labels", labels.View());
@@ -211,6 +235,13 @@ v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& 
   }
   files.SaveText(kFacts, facts.SerializeAsString());
   return facts;
+}
+
+void HelpWithSeededVolume(const Task& task, Engine& engine, const LabelSettings& settings,
+                          const VolumeView& image, int64_t time, Team& team) {
+  const Given given(task, settings.window(), image, time);
+  NoCanvas canvas;
+  RunMethod(engine, given.Problem(canvas, team, /*cache_bytes=*/0), task.progress);
 }
 
 }  // namespace tomoseg

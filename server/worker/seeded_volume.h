@@ -27,4 +27,8 @@ MemoryNeed SeededVolumeNeed(const v1::SeededSpec& spec, const LabelSettings& set
 v1::Report SegmentSeededVolume(Task& task, Engine& engine, const LabelSettings& settings,
                                const VolumeView& image, int64_t time, const Progress& progress);
 
+/// Does pieces of the same for another worker, and ends by throwing Cancelled.
+void HelpWithSeededVolume(const Task& task, Engine& engine, const LabelSettings& settings,
+                          const VolumeView& image, int64_t time, Team& team);
+
 }  // namespace tomoseg

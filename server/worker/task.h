@@ -1,11 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "engine/core/progress.h"
+#include "engine/core/team.h"
 #include "engine/core/volume_source.h"
 #include "server/jobs/event.h"
 #include "server/jobs/fleet.h"
@@ -60,6 +63,8 @@ struct Task {
   /// While decoding, the workers of all nodes, and what the job will need of the one that segments.
   std::vector<Crew> crews;
   Memory need;
+  /// While segmenting, this worker with those that are idle, for one time point.
+  std::function<std::unique_ptr<Team>(int64_t time)> gather_team;
 
   /// Lets `Route` choose among these, and makes `capacity.gpu_bytes` that of the largest GPU.
   void PlanFor(std::vector<Crew> fleet);

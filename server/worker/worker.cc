@@ -15,6 +15,7 @@
 #include "server/worker/dicom_inputs.h"
 #include "server/worker/heartbeat.h"
 #include "server/worker/kinds.h"
+#include "server/worker/teams.h"
 
 namespace tomoseg {
 namespace {
@@ -37,7 +38,8 @@ Event PulseOf(const Seat& seat) {
 Worker::Worker(WorkerOptions options)
     : options_(std::move(options)),
       store_(options_.data_folder, Database::Durability::kRelaxed, options_.database),
-      queue_(store_, options_.queue, TellSupervisor) {
+      queue_(store_, options_.queue, TellSupervisor),
+      invitations_(store_, TellSupervisor) {
   if (options_.seat.lane == Lane::kCpu) engine_ = MakeCpuEngine();
   if (options_.seat.lane == Lane::kCuda) engine_ = MakeCudaEngine(options_.seat.gpu);
 }
@@ -49,6 +51,8 @@ void Worker::Run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (std::optional<Lease> lease = queue_.Claim(options_.seat)) {
       Work(*lease);
+    } else if (std::optional<Engagement> engagement = invitations_.Accept(options_.seat)) {
+      Help(*engagement, stop);
     } else if (options_.seat.is_spare || !AwaitRing()) {
       return;
     }
@@ -70,6 +74,45 @@ void Worker::Work(Lease& lease) {
   }
 }
 
+void Worker::Help(Engagement& engagement, const std::stop_token& stop) {
+  using Clock = std::chrono::steady_clock;
+  const Seat& seat = options_.seat;
+  const Invitation& invitation = engagement.invitation;
+  bool gave_way = false;
+  Clock::time_point next_look;
+  const Progress look_around([&](double /*fraction*/) {
+    if (Clock::now() < next_look) return;
+    next_look = Clock::now() + Heartbeat::kPeriod;
+    gave_way = queue_.HasWorkFor(seat) || !invitations_.MayStay(invitation, seat);
+    if (gave_way || stop.stop_requested()) throw Cancelled();
+  });
+  try {
+    if (MatchesManifest(engagement.lease.scratch, TOMOSEG_VERSION)) {
+      HelpingTeam team(invitations_, engagement, seat.worker);
+      HelpWithSeeded(TaskOf(engagement.lease, look_around), *engine_, invitation.time_point, team);
+    }
+  } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): all help ends this way.
+  } catch (const std::exception& exception) {
+    // Its files go when the job ends. A fault of the device ends this process through its pulse.
+    if (invitations_.MayStay(invitation, seat)) {
+      fmt::print(stderr, "cannot help with job {}: {}\n", engagement.lease.job_id,
+                 ToError(exception).message());
+    }
+  }
+  invitations_.Leave(invitation, seat, /*may_return=*/gave_way);
+}
+
+Task Worker::TaskOf(Lease& lease, Progress progress) {
+  const Memory& limit = options_.seat.limit;
+  return {.spec = lease.spec,
+          .report = lease.report,
+          .scratch = Scratch(lease.scratch),
+          .capacity = {limit.host_bytes, limit.gpu_bytes, options_.queue.max_cache_bytes},
+          .progress = std::move(progress),
+          .parts = Parts(queue_, lease),
+          .earlier_job = lease.earlier_job};
+}
+
 void Worker::RunAndRecord(Lease& lease) {
   std::optional<Heartbeat> heartbeat(std::in_place, [&](double progress) {
     try {
@@ -78,16 +121,12 @@ void Worker::RunAndRecord(Lease& lease) {
       return true;  // The work itself will meet the same fault, and report it.
     }
   });
-  const Memory& limit = options_.seat.limit;
-  const Capacity capacity{limit.host_bytes, limit.gpu_bytes, options_.queue.max_cache_bytes};
-  Task task{lease.spec,
-            lease.report,
-            {},
-            Scratch(lease.scratch),
-            capacity,
-            heartbeat->progress(),
-            Parts(queue_, lease),
-            lease.earlier_job};
+  Task task = TaskOf(lease, heartbeat->progress());
+  task.gather_team = [&](int64_t time) -> std::unique_ptr<Team> {
+    const std::optional<Invitation> invitation = invitations_.Issue(lease, time);
+    if (!invitation) return std::make_unique<Team>();
+    return std::make_unique<LeadingTeam>(invitations_, *invitation, lease);
+  };
   if (lease.stage == v1::Job::STAGE_DECODE) PrepareDecoding(lease, task);
   // Before, so that a job that is refused can be found; and after, when its series is chosen.
   NoteStudy(lease, task);
@@ -103,7 +142,7 @@ void Worker::RunAndRecord(Lease& lease) {
   }
   std::map<std::string, SealedFile> outputs;
   for (const auto& [role, path] : task.outputs) outputs[role] = SealedFile::From(path);
-  const fs::path cache = capacity.cache_bytes > 0 ? lease.scratch / kCacheFolder : "";
+  const fs::path cache = task.capacity.cache_bytes > 0 ? lease.scratch / kCacheFolder : "";
   if (syncs && fs::exists(cache)) SyncFiles(cache);
   heartbeat.reset();
   queue_.Succeed(lease, outputs, cache);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "engine/methods/engine.h"
+#include "server/jobs/invitations.h"
 #include "server/jobs/queue.h"
 #include "server/jobs/worker_link.h"
 #include "server/worker/task.h"
@@ -20,7 +21,7 @@ struct WorkerOptions {
   QueueOptions queue;
 };
 
-/// Runs the stages that wait in one lane, one at a time.
+/// Runs the stages that wait in one lane, one at a time. When none waits, it helps other workers.
 class Worker {
  public:
   explicit Worker(WorkerOptions options);
@@ -31,6 +32,8 @@ class Worker {
 
  private:
   void Work(Lease& lease);
+  void Help(Engagement& engagement, const std::stop_token& stop);
+  Task TaskOf(Lease& lease, Progress progress);
   void RunAndRecord(Lease& lease);
   /// Deals with the job of a stage that has thrown, and throws if this process must end.
   void HandleFailure(const Lease& lease, const std::exception& exception);
@@ -42,6 +45,7 @@ class Worker {
   WorkerOptions options_;
   Store store_;
   Queue queue_;
+  Invitations invitations_;
   /// Null in the files lane.
   std::unique_ptr<Engine> engine_;
 };

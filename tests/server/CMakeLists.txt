@@ -1,5 +1,5 @@
-tomoseg_test(server SOURCES migration_test.cc nodes_test.cc queue_test.cc
-             LIBRARIES tomoseg_supervisor)
+tomoseg_test(server SOURCES migration_test.cc nodes_test.cc queue_test.cc teams_test.cc
+             LIBRARIES tomoseg_supervisor tomoseg_teams)
 add_subdirectory(pacs)
 
 foreach(name server pacs)
