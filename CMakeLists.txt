@@ -6,6 +6,7 @@ check_language(CUDA)
 include(CMakeDependentOption)
 cmake_dependent_option(TOMOSEG_CUDA "Build the CUDA executor" ON CMAKE_CUDA_COMPILER OFF)
 option(TOMOSEG_TESTS "Build the tests" ON)
+option(TOMOSEG_SANITIZE "Check memory and undefined behaviour at run time" OFF)
 option(TOMOSEG_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Targets.cmake)

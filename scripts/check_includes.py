@@ -14,7 +14,7 @@ ROWS = [
     ["server/rpc/", "server/pacs/gateway/"],
     ["server/pacs/", "server/worker/"],
     ["server/metrics/", "server/supervisor/"],
-    ["server/jobs/"],
+    ["server/access/", "server/jobs/"],
     ["server/store/"],
     ["tomoseg/"],  # What proto/ generates.
     ["gpu/", "engine/cpu/"],

@@ -4,14 +4,17 @@ find_package(SQLite3 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(civetweb CONFIG REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(TBB REQUIRED)
 
 tomoseg_library(
   store
-  SOURCES store/blobs.cc store/caches.cc store/database.cc store/disk.cc store/manifest.cc
-          store/migrations.cc store/notifier.cc store/postgres.cc store/sqlite.cc store/store.cc
+  SOURCES store/audit_log.cc store/blobs.cc store/caches.cc store/database.cc store/disk.cc
+          store/manifest.cc store/migrations.cc store/notifier.cc store/postgres.cc store/sqlite.cc
+          store/store.cc
   PUBLIC tomoseg_base
-  PRIVATE PostgreSQL::PostgreSQL SQLite::SQLite3)
+  PRIVATE nlohmann_json::nlohmann_json PostgreSQL::PostgreSQL SQLite::SQLite3)
 
 tomoseg_library(
   jobs
@@ -29,18 +32,24 @@ tomoseg_library(
   SOURCES supervisor/cgroup.cc supervisor/keeper.cc supervisor/machine.cc supervisor/supervisor.cc
   PUBLIC tomoseg_jobs PRIVATE spdlog::spdlog)
 
+tomoseg_library(access SOURCES access/quotas.cc access/tokens.cc PUBLIC tomoseg_store
+                PRIVATE spdlog::spdlog)
+
 tomoseg_library(
   rpc
-  SOURCES rpc/blob_service.cc rpc/job_service.cc rpc/serve.cc
-  PUBLIC tomoseg_jobs tomoseg_metrics tomoseg_services
-  PRIVATE spdlog::spdlog)
+  SOURCES rpc/authenticator.cc rpc/blob_service.cc rpc/gate.cc rpc/job_service.cc rpc/tls.cc
+          rpc/transport.cc
+  PUBLIC tomoseg_access tomoseg_jobs tomoseg_metrics tomoseg_services
+  PRIVATE OpenSSL::Crypto spdlog::spdlog)
 
 tomoseg_program(
   tomoseg-server
-  SOURCES config_file.cc main.cc node_options.cc options.cc server.cc worker_plan.cc
+  SOURCES access_options.cc config_file.cc main.cc node_options.cc options.cc server.cc worker_plan.cc
   LIBRARIES tomoseg_pacs tomoseg_rpc tomoseg_supervisor gRPC::grpc++_reflection spdlog::spdlog)
 
 add_subdirectory(pacs)
 add_subdirectory(worker)
 target_link_libraries(tomoseg-worker PRIVATE TBB::tbb)
-add_dependencies(tomoseg-server tomoseg-worker)
+if(NOT TOMOSEG_SANITIZE) # scripts/sanitize lends the server the ordinary ones.
+  add_dependencies(tomoseg-server tomoseg-gateway tomoseg-worker)
+endif()

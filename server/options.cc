@@ -4,27 +4,15 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "server/access_options.h"
 #include "server/config_file.h"
 
 namespace tomoseg {
-namespace {
-
-void CheckListenAddress(const std::string& address, bool allow_anyone) {
-  const std::optional<pacs::Address> parts = pacs::ParseAddress(address);
-  if (!parts) throw Refusal("--listen takes HOST:PORT, such as 127.0.0.1:7400");
-  if (!allow_anyone && !pacs::IsLoopback(parts->host)) {
-    throw Refusal("--listen " + address +
-                  " would show all scans to anyone on the network, since this server has no TLS "
-                  "and does not authenticate: use a loopback address, or say --insecure");
-  }
-}
-
-}  // namespace
 
 std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   ServerOptions options;
-  bool insecure = false;
   double keep_days = 0;
+  double keep_audit_days = 0;
   const CLI::AsSizeValue size(/*kb_is_1000=*/true);
 
   CLI::App app("Segments tomographic scans for gRPC clients.", "tomoseg-server");
@@ -34,12 +22,11 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
                  "networking in [pacs]");
   app.config_formatter(std::make_shared<ConfigFile>(app, options.pacs));
   app.allow_config_extras(CLI::config_extras_mode::error);
-  app.add_option("--listen", options.listen,
-                 "Serve on TCP; on loopback this trusts every local user. The default is the "
-                 "socket run/socket in the data folder, which only this user can reach")
+  app.add_option(
+         "--listen", options.listen,
+         "Serve on TCP; without --tokens or --client-ca, to all who reach it. The "
+         "default is the socket run/socket in the data folder, which only this user can reach")
       ->type_name("HOST:PORT");
-  app.add_flag("--insecure", insecure,
-               "Allow a --listen address beyond loopback, with no TLS and no authentication");
   app.add_option("--metrics", options.metrics, "Serve /metrics, /livez and /readyz over plain HTTP")
       ->type_name("HOST:PORT");
   app.add_option("--data", options.data_folder,
@@ -66,9 +53,13 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   app.add_option("--keep-size", options.retention.max_bytes,
                  "Remove the oldest ended jobs while the files take more than this [never]")
       ->transform(size);
+  app.add_option("--keep-audit-days", keep_audit_days,
+                 "Remove a day's audit log this long after its last line [never]")
+      ->check(CLI::NonNegativeNumber);
   app.add_option("--cache-size", options.retention.max_cache_bytes,
                  "The most disk for the caches that make corrections quick; 0 keeps none [10GiB]")
       ->transform(size);
+  AddAccessOptions(app, options.access);
   AddNodeOptions(app, options.node);
   // For the `tomoseg` command: serve until the last local client has gone.
   app.add_flag("--private", options.is_private)->group("");
@@ -82,13 +73,19 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw Refusal(error.what());
   }
-  if (!options.listen.empty()) CheckListenAddress(options.listen, insecure);
+  if (options.node.Has(Role::kApi)) {
+    CheckAccess(options.listen, options.access);
+  } else {
+    options.access = {};  // It may share the API's configuration, and lack its secrets.
+  }
   if (options.is_private) options.node.database_url.clear();
   CheckNodeOptions(options.node, {argv, argv + argc}, !options.listen.empty(),
                    !options.pacs.settings.peers.empty());
   // A command's own server has no one else's work to keep room for.
   if (options.is_private && min_free->empty()) options.min_free_bytes = 0;
+  if (options.is_private) keep_audit_days = 7;
   options.retention.max_age_s = keep_days * 24 * 3600;
+  options.retention.max_audit_age_s = keep_audit_days * 24 * 3600;
   options.data_folder = options.data_folder.empty()
                             ? UserDataFolder() / "server"
                             : std::filesystem::absolute(options.data_folder);

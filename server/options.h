@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "server/access/settings.h"
 #include "server/jobs/jobs.h"
 #include "server/node_options.h"
 #include "server/pacs/launcher.h"
@@ -25,6 +26,7 @@ struct ServerOptions {
   Retention retention;
   pacs::Configuration pacs;
   NodeOptions node;
+  AccessSettings access;
 
   bool is_private = false;
   bool cancel_unfinished = false;

@@ -10,6 +10,7 @@
 #include "server/pacs/expiry.h"
 #include "server/pacs/inbox.h"
 #include "server/pacs/outbox.h"
+#include "server/rpc/transport.h"
 #include "server/supervisor/machine.h"
 #include "server/worker_plan.h"
 
@@ -68,8 +69,10 @@ Server::Server(const ServerOptions& options)
       metrics_(gpus_),
       jobs_(store_, {options.max_queue, RoutesOf(options.pacs.settings)}, Sink()),
       queue_(store_, {.max_lost_workers = options.node.max_lost_workers}, Sink()),
-      blob_service_(store_, metrics_, disk_, options.max_file_bytes),
-      job_service_(jobs_, changes_, blob_service_),
+      quotas_(store_, options.data_folder, options.access.quotas),
+      gate_(options.access, quotas_, store_.audit(), metrics_),
+      blob_service_(gate_, quotas_, store_, metrics_, disk_, options.max_file_bytes),
+      job_service_(gate_, quotas_, jobs_, changes_, blob_service_),
       supervisor_(queue_, PlanWorkers(options, node_, gpus_, gateway_), Sink()),
       keeper_(store_.database(), queue_, supervisor_,
               {node_, PoolOf(options.node, !gpus_.empty()), options.node.lease_s},
@@ -129,16 +132,10 @@ void Server::Listen(const ServerOptions& options) {
   // A relative path, since a socket's may have only about 100 bytes.
   MakePrivateFolder(server_folder::kSocketFolder);
   const std::string socket = std::string("unix:") + server_folder::kSocket;
-  builder.AddListeningPort(options.listen.empty() ? socket : options.listen,
-                           grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(options.listen.empty() ? socket : options.listen, gate_.credentials(),
+                           &port);
   builder.RegisterService(&blob_service_).RegisterService(&job_service_);
-  builder.SetMaxReceiveMessageSize((64 << 20) + (1 << 16));
-  // A second server on the same port must fail, not take half the calls.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  // Pings find dead peers, whose uploads would stay locked; clients may ping too.
-  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 20'000);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
+  ConfigureTransport(builder, options.access);
   grpc_ = builder.BuildAndStart();
   if (!grpc_) throw std::runtime_error("cannot listen on " + options.listen);
 
@@ -161,6 +158,7 @@ void Server::Sweep() {
 
 void Server::RefreshMetrics() {
   metrics_.SetHealth(keeper_.ReachesDatabase(), IsReady());
+  gate_.RefreshMetrics();
   metrics_.SetFreeDisk(disk_.FreeBytes());
   if (!keeper_.ReachesDatabase()) return;
   for (const Lane lane : kLanes) {

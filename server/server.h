@@ -57,6 +57,8 @@ class Server {
   Changes changes_;
   Jobs jobs_;
   Queue queue_;
+  Quotas quotas_;
+  Gate gate_;
   BlobService blob_service_;
   JobService job_service_;
   std::unique_ptr<grpc::Server> grpc_;

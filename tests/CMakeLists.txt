@@ -17,6 +17,7 @@ endfunction()
 add_subdirectory(engine)
 tomoseg_test(gpu SOURCES gpu/walks_test.cc LIBRARIES tomoseg_cpu tomoseg_gpu)
 add_subdirectory(server)
+tomoseg_test(client SOURCES client/credentials_test.cc LIBRARIES tomoseg_client)
 
 find_package(nlohmann_json REQUIRED)
 add_executable(carving_benchmark benchmarks/carving_benchmark.cc)

@@ -72,7 +72,7 @@ void RunJob(Arguments arguments) {
   const std::vector<LocalInput> files = PrepareJob(arguments);
   const v1::JobSpec& spec = arguments.spec;
   if (arguments.detach) {
-    if (arguments.server.empty()) {
+    if (arguments.server.address.empty()) {
       throw Refusal("--detach needs --server, since a private server ends with its command");
     }
     fmt::print("{}\n", Session(arguments.server).Submit(spec, files).id());

@@ -12,7 +12,7 @@ namespace tomoseg {
 
 /// The command line, parsed. An empty path is one that was not asked for.
 struct Arguments {
-  std::string server;
+  NamedServer server;
   bool detach = false;
   v1::JobSpec spec;
   InputPaths inputs;

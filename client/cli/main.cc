@@ -14,11 +14,29 @@ namespace {
 
 constexpr int kExitRefused = 2;
 
+/// Each option overrides its variable.
+void AddCredentials(CLI::App& app, Credentials& credentials) {
+  credentials = Credentials::FromEnvironment();
+  const std::string group = "For a server with TLS or known callers";
+  const auto add_file = [&](const char* name, std::filesystem::path& path, const char* help) {
+    const auto set = [&path](const std::string& text) { path = text; };
+    app.add_option_function<std::string>(name, set, help)->type_name("FILE")->group(group);
+  };
+  app.add_flag("--tls", credentials.tls, "Use TLS with the system's authorities")->group(group);
+  add_file("--tls-ca", credentials.tls_ca, "Use TLS with these authorities alone");
+  add_file("--tls-cert", credentials.tls_cert, "Show this client certificate");
+  add_file("--tls-key", credentials.tls_key, "Its private key");
+  add_file("--token-file", credentials.token_file, "Send the token in this file [$TOMOSEG_TOKEN]");
+  app.add_flag("--insecure", credentials.insecure, "Let a token leave this machine without TLS")
+      ->group(group);
+}
+
 void AddCommonOptions(CLI::App& app, Arguments& arguments) {
-  app.add_option("--server", arguments.server, "HOST:PORT or unix:PATH [a private server]")
+  app.add_option("--server", arguments.server.address, "HOST:PORT or unix:PATH [a private server]")
       ->envname("TOMOSEG_SERVER");
   AddJobOptions(app, arguments);
   app.add_flag("--detach", arguments.detach, "Print the job's id and do not wait; needs --server");
+  AddCredentials(app, arguments.server.credentials);
 }
 
 void AddFileCommands(CLI::App& app, Arguments& arguments) {

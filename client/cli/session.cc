@@ -1,7 +1,9 @@
 #include "client/cli/session.h"
 
 #include <grpc/grpc.h>
+#include <grpc/support/log.h>
 
+#include <cstdlib>
 #include <thread>
 
 #include "base/error.h"
@@ -18,21 +20,24 @@ bool IsRefusal(const std::exception& error) {
          code == grpc::FAILED_PRECONDITION;
 }
 
-Session::Session(const std::string& server) {
+Session::Session(const NamedServer& server) {
   OnStopSignal([interrupt = interrupt_]() mutable {
     if (!interrupt.request_stop()) std::_Exit(EXIT_FAILURE);  // The second Ctrl-C.
   });
+  // gRPC would print a line for each handshake that fails.
+  if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
   // Never undone: shutting the library down can take ten seconds, and the process is ending then.
   grpc_init();
-  if (server.empty()) private_server_.emplace(UserDataFolder() / "private");
+  if (server.address.empty()) private_server_.emplace(UserDataFolder() / "private");
   ClientOptions options;
+  if (!private_server_) options.credentials = server.credentials;
   options.before_retry = [this] {
     bar_.Show("reconnecting", 0);
     if (private_server_) private_server_->Revive();
   };
   // Another command's private server may still be starting.
   if (private_server_) options.connect_patience = std::chrono::seconds(60);
-  client_.emplace(private_server_ ? private_server_->Address() : server, options);
+  client_.emplace(private_server_ ? private_server_->Address() : server.address, options);
 }
 
 Client::OnTransfer Session::Showing(const std::string& activity) {

@@ -15,6 +15,12 @@ namespace tomoseg {
 /// What the user typed for each input, by role.
 using InputPaths = std::map<std::string, std::filesystem::path>;
 
+/// The server that the user named, if any.
+struct NamedServer {
+  std::string address;
+  Credentials credentials;
+};
+
 /// Whether the input or the usage is to blame.
 bool IsRefusal(const std::exception& error);
 
@@ -24,7 +30,7 @@ class Session {
  public:
   using OnSnapshot = std::function<void(const v1::Job&)>;
 
-  explicit Session(const std::string& server);
+  explicit Session(const NamedServer& server);
 
   Client& client() { return *client_; }
   std::stop_token stop() const { return interrupt_.get_token(); }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -43,34 +44,52 @@ class Unpacker {
     const std::unique_ptr<zip_t, decltype(&zip_discard)> zip(
         zip_open(file.path.c_str(), ZIP_RDONLY, &error), zip_discard);
     if (!zip) RefuseZip(error);
+    // The whole directory is held to the limits before any byte is written.
+    const size_t first = files_.size();
+    for (int64_t entry = 0; entry < zip_get_num_entries(zip.get(), 0); ++entry) {
+      const zip_stat_t declared = Stat(zip.get(), entry);
+      if (std::string_view(declared.name).ends_with('/')) continue;
+      Add({{declared.name, {}}, {index, entry}});
+      CountBytes(declared.size);
+    }
     std::filesystem::create_directories(scratch_folder_);
-    const int64_t entries = zip_get_num_entries(zip.get(), 0);
-    for (int64_t entry = 0; entry < entries; ++entry) {
-      const char* name = zip_get_name(zip.get(), entry, ZIP_FL_ENC_RAW);
-      if (name == nullptr) RefuseZip(ZIP_ER_INCONS);
-      if (std::string_view(name).ends_with('/')) continue;
-      Add({{name, scratch_folder_ / RandomId()}, {index, entry}});
-      Extract(zip.get(), entry, File::Create(files_.back().path),
-              [&] { progress.Report(static_cast<double>(entry) / entries); });
+    for (size_t next = first; next < files_.size(); ++next) {
+      UnpackedFile& unpacked = files_[next];
+      unpacked.path = scratch_folder_ / RandomId();
+      Extract(zip.get(), *unpacked.origin.zip_entry, File::Create(unpacked.path), [&] {
+        progress.Report(static_cast<double>(next - first) / (files_.size() - first));
+      });
     }
   }
 
   std::vector<UnpackedFile> Finish() { return std::move(files_); }
 
  private:
-  /// Counts the bytes as they come, because the sizes that a zip declares may be false.
+  static zip_stat_t Stat(zip_t* zip, int64_t entry) {
+    zip_stat_t declared;
+    if (zip_stat_index(zip, entry, ZIP_FL_ENC_RAW, &declared) != 0) RefuseZip(ZIP_ER_INCONS);
+    return declared;
+  }
+
+  void CountBytes(uint64_t bytes) {
+    if (std::cmp_greater(bytes, limits_.expanded_bytes - expanded_bytes_)) {
+      throw Refusal(
+          Refusal::Kind::kTooLarge,
+          fmt::format("the upload unpacks to more than {} bytes", limits_.expanded_bytes));
+    }
+    expanded_bytes_ += bytes;
+  }
+
+  /// Stops at the size that the zip declares, which may be false.
   void Extract(zip_t* zip, int64_t entry, const File& target, const std::function<void()>& report) {
     const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> source(zip_fopen_index(zip, entry, 0),
                                                                     zip_fclose);
     if (!source) RefuseZip(zip_error_code_zip(zip_get_error(zip)));
+    auto left = static_cast<int64_t>(Stat(zip, entry).size);
     while (const int64_t count = zip_fread(source.get(), buffer_.data(), buffer_.size())) {
       if (count < 0) RefuseZip(zip_error_code_zip(zip_file_get_error(source.get())));
-      expanded_bytes_ += count;
-      if (expanded_bytes_ > limits_.expanded_bytes) {
-        throw Refusal(
-            Refusal::Kind::kTooLarge,
-            fmt::format("the upload unpacks to more than {} bytes", limits_.expanded_bytes));
-      }
+      left -= count;
+      if (left < 0) RefuseZip(ZIP_ER_INCONS);
       target.Append(std::span(buffer_).first(count));
       report();
     }

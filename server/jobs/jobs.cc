@@ -15,7 +15,6 @@
 namespace tomoseg {
 namespace {
 
-constexpr double kUnusedBlobLifeS = 24 * 3600;
 /// A job that ended this recently is kept whatever its size: its owner may be fetching it.
 constexpr double kFetchingTimeS = 600;
 
@@ -61,7 +60,8 @@ v1::Job ToJob(Database& database, const Row& row) {
 
 v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
                      std::span<const SealedFile> files,
-                     const std::function<void(const std::string&)>& also) {
+                     const std::function<void(const std::string&)>& also,
+                     const std::function<void()>& admit) {
   CheckSpec(requested);
   const v1::JobSpec spec = WithPacsDefaults(requested, admission_.pacs_routes);
   CheckDevice(spec);
@@ -81,6 +81,7 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
       job = Get(owner, earlier[0][0].Text());
       return;
     }
+    if (admit) admit();
     const int64_t limit = admission_.max_unfinished_jobs;
     if (database.Query("SELECT count(*) FROM jobs WHERE state <= 2")[0][0].Int() >= limit) {
       throw Refusal(Refusal::Kind::kTooLarge,
@@ -202,6 +203,11 @@ void Jobs::Delete(const std::string& owner, const std::string& id) {
   Remove(id);
 }
 
+std::optional<int64_t> Jobs::Expire(const std::string& id) {
+  store_.audit().Record({.who = AuditEntry::kRetention, .action = "delete", .job = id});
+  return Remove(id);
+}
+
 std::optional<int64_t> Jobs::Remove(const std::string& id) {
   Database& database = store_.database();
   std::optional<int64_t> freed_bytes;
@@ -234,16 +240,18 @@ void Jobs::Sweep(const Retention& retention, double now) {
         {time});
   };
   if (retention.max_age_s > 0) {
-    for (const Row& job : ended_before(now - retention.max_age_s)) Remove(job[0].Text());
+    for (const Row& job : ended_before(now - retention.max_age_s)) Expire(job[0].Text());
   }
-  store_.blobs().Sweep(now - kUnusedBlobLifeS);
+  if (const auto unused = store_.blobs().Sweep(now - kUnusedBlobLifeS); !unused.empty()) {
+    store_.audit().Record({.who = AuditEntry::kRetention, .action = "delete", .blobs = unused});
+  }
   const auto excess_bytes = [&] { return store_.blobs().TotalBytes() - retention.max_bytes; };
   if (retention.max_bytes > 0 && excess_bytes() > 0) {
     const std::vector<Row> oldest = ended_before(now - kFetchingTimeS);
     int64_t excess = excess_bytes();
     for (const Row& job : oldest) {
       // A job that is gone shows that another node is at the same work, which is left to it.
-      const std::optional<int64_t> freed = excess > 0 ? Remove(job[0].Text()) : std::nullopt;
+      const std::optional<int64_t> freed = excess > 0 ? Expire(job[0].Text()) : std::nullopt;
       if (!freed) break;
       excess -= *freed;
     }
@@ -260,6 +268,7 @@ void Jobs::Sweep(const Retention& retention, double now) {
     }
   }
   store_.caches().Trim(retention.max_cache_bytes);
+  if (retention.max_audit_age_s > 0) store_.audit().Trim(retention.max_audit_age_s);
 }
 
 }  // namespace tomoseg

@@ -59,6 +59,10 @@ struct Metrics::Families {
   Gauge& database_up = Define(BuildGauge(), "database_up", "1 if it answers").Add({});
   Gauge& ready = Define(BuildGauge(), "ready", "1 if /readyz succeeds").Add({});
   Gauge& free_disk = Define(BuildGauge(), "disk_free_bytes", "Free on the data's disk").Add({});
+  Family<Counter>& denied = Define(BuildCounter(), "calls_denied_total", "Calls turned away");
+  Gauge& streams = Define(BuildGauge(), "open_streams", "Streaming calls under way").Add({});
+  Family<Gauge>& expiry =
+      Define(BuildGauge(), "tls_certificate_expiry_timestamp_seconds", "When the API's ends");
 
   Family<Counter>& callers = Define(BuildCounter(), "pacs_callers_total", "DICOM connections in");
   Family<Counter>& instances =
@@ -86,6 +90,7 @@ Metrics::Metrics(const std::vector<int64_t>& gpu_memory_bytes)
     : families_(std::make_unique<Families>()) {
   // Series exist from the start, so that rates see their first rise.
   for (const auto& [type, outcome] : kOutcomes) families_->jobs.Add({{"outcome", outcome}});
+  for (const char* cause : Denial::kNames) families_->denied.Add({{"cause", cause}});
   for (const auto stage : {v1::Job::STAGE_DECODE, v1::Job::STAGE_SEGMENT, v1::Job::STAGE_ENCODE,
                            v1::Job::STAGE_FETCH}) {
     ForStage(families_->wait, stage);
@@ -122,6 +127,10 @@ void Metrics::Record(const Event& event) {
 void Metrics::CountUploaded(int64_t bytes) { families_->uploaded.Increment(bytes); }
 void Metrics::CountDownloaded(int64_t bytes) { families_->downloaded.Increment(bytes); }
 
+void Metrics::Count(const Denial& denial) {
+  families_->denied.Add({{"cause", denial.name()}}).Increment();
+}
+
 void Metrics::Set(Lane lane, const LaneLoad& load) {
   families_->queue_depth.Add({{"lane", NameOf(lane)}}).Set(load.queued_jobs);
   families_->oldest.Add({{"lane", NameOf(lane)}}).Set(load.longest_wait_s);
@@ -143,6 +152,8 @@ void Metrics::Set(PacsLoad load) {
 }
 
 void Metrics::SetFreeDisk(int64_t bytes) { families_->free_disk.Set(bytes); }
+void Metrics::SetOpenStreams(int streams) { families_->streams.Set(streams); }
+void Metrics::SetCertificateExpiry(double time) { families_->expiry.Add({}).Set(time); }
 
 void Metrics::SetHealth(bool reaches_database, bool is_ready) {
   families_->database_up.Set(reaches_database ? 1 : 0);

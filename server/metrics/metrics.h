@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "server/access/denial.h"
 #include "server/jobs/event.h"
 #include "server/jobs/pacs_count.h"
 
@@ -35,10 +36,14 @@ class Metrics {
   void Record(const Event& event);
   void CountUploaded(int64_t bytes);
   void CountDownloaded(int64_t bytes);
+  void Count(const Denial& denial);
   void Set(Lane lane, const LaneLoad& load);
   void Set(PacsLoad load);
   void SetFreeDisk(int64_t bytes);
   void SetHealth(bool reaches_database, bool is_ready);
+  void SetOpenStreams(int streams);
+  /// In seconds since 1970. The series exists only once this has been called.
+  void SetCertificateExpiry(double time);
 
   /// In Prometheus's text format.
   std::string Text() const;

@@ -78,6 +78,10 @@ void Dispatcher::Dispatch(const ChangedSeries& series) {
         inbox_.Settle(series, id);
         if (fault) EndJob(store_, [](const Event& /*uncommitted*/) {}, id, &*fault);
       });
+  store_.audit().Record({.who = AuditEntry::Peer(series.peer),
+                         .action = "create",
+                         .job = job.id(),
+                         .blobs = contents.digests});
   spdlog::info("job {} is for a series of {} slices from {}", job.id(), contents.traits.slices,
                series.peer);
   sink_(Counted(PacsCount::kSeriesChosen));

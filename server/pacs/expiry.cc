@@ -8,11 +8,11 @@
 namespace tomoseg::pacs {
 
 void Expire(Store& store, Jobs& jobs, const Settings& settings, double now) {
-  for (const Row& row : store.database().Query(
-           "SELECT owner, id FROM pacs_jobs JOIN jobs ON id = job WHERE state > 2 AND "
-           "delivery != 1 AND changed_at < ?1 AND coalesce(ended_at, 0) < ?1",
-           {now - settings.keep_s})) {
-    jobs.Delete(row[0].Text(), row[1].Text());
+  for (const Row& row :
+       store.database().Query("SELECT id FROM pacs_jobs JOIN jobs ON id = job WHERE state > 2 AND "
+                              "delivery != 1 AND changed_at < ?1 AND coalesce(ended_at, 0) < ?1",
+                              {now - settings.keep_s})) {
+    jobs.Expire(row[0].Text());
   }
   Inbox(store).Sweep(now - settings.keep_s);
   for (const std::string& id :

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
+#include "server/access/settings.h"
 #include "server/jobs/job_table.h"
 #include "server/jobs/pacs_table.h"
 
 namespace tomoseg::pacs {
 namespace {
 
-/// Pushed series belong to the one user that the API has.
-const std::string kOwner = "local";
+const std::string kOwner = kLocalOwner;
 
 }  // namespace
 
@@ -194,6 +194,9 @@ void Inbox::Sweep(double time) {
          database.Query("SELECT id FROM pacs_series WHERE arrived_at < ?1 AND NOT EXISTS "
                         "(SELECT 1 FROM jobs WHERE jobs.id = job)",
                         {time})) {
+      store_.audit().Record({.who = AuditEntry::kRetention,
+                             .action = "delete",
+                             .blobs = ContentsOf(row[0].Text()).digests});
       RemoveSeries(store_, row[0].Text());
     }
   });

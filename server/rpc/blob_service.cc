@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace tomoseg {
@@ -10,8 +12,8 @@ v1::BlobStatus BlobService::StatusOf(const Caller& caller, const std::string& di
   v1::BlobStatus status;
   std::error_code absent;
   const auto partial =
-      std::filesystem::file_size(store_.blobs().UploadPath(caller.name, digest), absent);
-  const std::optional<int64_t> whole = store_.blobs().Size(caller.name, digest);
+      std::filesystem::file_size(store_.blobs().UploadPath(caller.owner, digest), absent);
+  const std::optional<int64_t> whole = store_.blobs().Size(caller.owner, digest);
   status.set_complete(whole.has_value());
   status.set_stored_bytes(whole.value_or(absent ? 0 : partial));
   return status;
@@ -38,9 +40,10 @@ void BlobService::Receive(Upload& upload, const std::string& data) {
 void BlobService::Stream(const Caller& caller, const std::string& digest, int64_t offset,
                          const std::function<void(std::string&)>& send) {
   constexpr int64_t kChunkBytes = 1 << 20;
-  const File file(store_.blobs().Path(caller.name, digest));
+  const File file(store_.blobs().Path(caller.owner, digest));
   const int64_t size = file.Size();
   if (offset < 0 || offset > size) throw Refusal("the offset is outside the blob");
+  gate_.Audit(caller, {.action = "fetch", .blobs = {digest}});
   std::string chunk;
   do {
     const int64_t count = std::min(kChunkBytes, size - offset);
@@ -54,14 +57,45 @@ void BlobService::Stream(const Caller& caller, const std::string& digest, int64_
 
 grpc::Status BlobService::GetBlob(grpc::ServerContext* context, const v1::GetBlobRequest* request,
                                   v1::BlobStatus* status) {
-  return Serve(*context,
-               [&](const Caller& caller) { *status = StatusOf(caller, request->digest()); });
+  return gate_.Serve(*context,
+                     [&](const Caller& caller) { *status = StatusOf(caller, request->digest()); });
+}
+
+void BlobService::Continue(const Caller& caller, v1::UploadBlobRequest& request,
+                           grpc::ServerReader<v1::UploadBlobRequest>& reader) {
+  const v1::Blob blob = request.blob();
+  Upload upload(store_.blobs().UploadPath(caller.owner, blob.digest()), Upload::Kind::kResumable);
+  if (request.offset() != upload.size()) {
+    throw Refusal(Refusal::Kind::kBusy, fmt::format("the upload is at offset {}", upload.size()));
+  }
+  Quotas::Reservation room(quotas_, caller.owner, blob.digest());
+  const auto drop = [&] {
+    room.Release();
+    upload.Drop();
+    throw Refusal("the bytes sent do not match the blob's size and digest");
+  };
+  room.Leave(upload.size());
+  room.Cover(std::max(blob.size(), upload.size()));
+  do {
+    if (upload.size() + std::ssize(request.data()) > blob.size()) drop();
+    Receive(upload, request.data());
+    room.Leave(upload.size());
+  } while (reader.Read(&request));
+  if (upload.size() < blob.size()) return;
+
+  const SealedFile file = upload.Seal();
+  if (file.digest != blob.digest()) drop();
+  store_.database().Transact([&] {
+    store_.blobs().Keep(caller.owner, file);
+    room.Release();
+  });
+  gate_.Audit(caller, {.action = "send", .blobs = {file.digest}});
 }
 
 grpc::Status BlobService::UploadBlob(grpc::ServerContext* context,
                                      grpc::ServerReader<v1::UploadBlobRequest>* reader,
                                      v1::BlobStatus* status) {
-  return Serve(*context, [&](const Caller& caller) {
+  return gate_.ServeStream(*context, [&](const Caller& caller) {
     v1::UploadBlobRequest request;
     if (!reader->Read(&request)) throw Refusal("the upload has no first message");
     const v1::Blob blob = request.blob();
@@ -69,23 +103,7 @@ grpc::Status BlobService::UploadBlob(grpc::ServerContext* context,
     *status = StatusOf(caller, blob.digest());
     if (status->complete()) return;
     disk_.CheckRoom(blob.size() - status->stored_bytes());
-
-    Upload upload(store_.blobs().UploadPath(caller.name, blob.digest()), Upload::Kind::kResumable);
-    if (request.offset() != upload.size()) {
-      throw Refusal(Refusal::Kind::kBusy, fmt::format("the upload is at offset {}", upload.size()));
-    }
-    do {
-      Receive(upload, request.data());
-    } while (upload.size() <= blob.size() && reader->Read(&request));
-
-    if (upload.size() >= blob.size()) {
-      const SealedFile file = upload.Seal();
-      if (file.digest != blob.digest() || file.size != blob.size()) {
-        upload.Drop();
-        throw Refusal("the bytes sent do not match the blob's size and digest");
-      }
-      store_.database().Transact([&] { store_.blobs().Keep(caller.name, file); });
-    }
+    Continue(caller, request, *reader);
     *status = StatusOf(caller, blob.digest());
   });
 }
@@ -93,7 +111,7 @@ grpc::Status BlobService::UploadBlob(grpc::ServerContext* context,
 grpc::Status BlobService::DownloadBlob(grpc::ServerContext* context,
                                        const v1::DownloadBlobRequest* request,
                                        grpc::ServerWriter<v1::DownloadBlobResponse>* writer) {
-  return Serve(*context, [&](const Caller& caller) {
+  return gate_.ServeStream(*context, [&](const Caller& caller) {
     v1::DownloadBlobResponse response;
     Stream(caller, request->digest(), request->offset(), [&](std::string& chunk) {
       response.mutable_data()->swap(chunk);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "server/metrics/metrics.h"
-#include "server/rpc/serve.h"
+#include "server/rpc/gate.h"
 #include "server/store/disk.h"
 #include "server/store/store.h"
 #include "tomoseg/v1/blobs.grpc.pb.h"
@@ -15,8 +15,14 @@ namespace tomoseg {
 /// See blobs.proto.
 class BlobService final : public v1::Blobs::Service {
  public:
-  BlobService(Store& store, Metrics& metrics, Disk disk, int64_t max_file_bytes)
-      : store_(store), metrics_(metrics), disk_(std::move(disk)), max_file_bytes_(max_file_bytes) {}
+  BlobService(Gate& gate, Quotas& quotas, Store& store, Metrics& metrics, Disk disk,
+              int64_t max_file_bytes)
+      : gate_(gate),
+        quotas_(quotas),
+        store_(store),
+        metrics_(metrics),
+        disk_(std::move(disk)),
+        max_file_bytes_(max_file_bytes) {}
 
   grpc::Status GetBlob(grpc::ServerContext* context, const v1::GetBlobRequest* request,
                        v1::BlobStatus* status) override;
@@ -37,7 +43,12 @@ class BlobService final : public v1::Blobs::Service {
  private:
   v1::BlobStatus StatusOf(const Caller& caller, const std::string& digest);
   void CheckSize(int64_t bytes) const;
+  /// Receives the rest of a blob, from its first message `request` on.
+  void Continue(const Caller& caller, v1::UploadBlobRequest& request,
+                grpc::ServerReader<v1::UploadBlobRequest>& reader);
 
+  Gate& gate_;
+  Quotas& quotas_;
   Store& store_;
   Metrics& metrics_;
   Disk disk_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <set>
@@ -15,6 +16,8 @@ namespace {
 
 /// Often enough that no proxy takes the stream for idle.
 constexpr std::chrono::seconds kHeartbeat(4);
+/// Run reserves ahead of its chunks, so that few of them need a transaction.
+constexpr int64_t kMostSpareBytes = 256 << 20;
 
 grpc::Status OutcomeOf(const v1::Job& job) {
   if (job.state() == v1::Job::STATE_CANCELLED) {
@@ -25,13 +28,45 @@ grpc::Status OutcomeOf(const v1::Job& job) {
           error.input().empty() ? error.message() : error.input() + ": " + error.message()};
 }
 
+std::vector<std::string> DigestsOf(std::span<const SealedFile> files) {
+  std::vector<std::string> digests;
+  for (const SealedFile& file : files) digests.push_back(file.digest);
+  return digests;
+}
+
 }  // namespace
 
-v1::Job JobService::Follow(const Caller& caller, const std::string& id,
-                           const std::function<void(const v1::Job&)>& send) {
+v1::Job JobService::Create(const Caller& caller, const v1::JobSpec& spec,
+                           std::span<const SealedFile> files,
+                           const std::function<void(const std::string&)>& also) {
+  if (spec.has_pacs() && !caller.may_fetch) {
+    throw Denial(Denial::Cause::kForbidden,
+                 "the server does not let you fetch from a PACS (--may-fetch)");
+  }
+  v1::Job job =
+      jobs_.Create(caller.owner, spec, files, also, [&] { quotas_.CheckNewJob(caller.owner); });
+  if (!files.empty()) gate_.Audit(caller, {.action = "send", .blobs = DigestsOf(files)});
+  AuditEntry entry{.action = "create", .job = job.id()};
+  for (const v1::Input& input : spec.inputs()) entry.blobs.push_back(input.digest());
+  gate_.Audit(caller, std::move(entry));
+  return Shown(caller, std::move(job));
+}
+
+v1::Job JobService::Shown(const Caller& caller, v1::Job job) {
+  if (!HasEnded(job) || (!job.has_report() && job.parts().empty())) return job;
+  AuditEntry entry{.action = "view", .job = job.id()};
+  for (const v1::Part& part : job.parts()) entry.blobs.push_back(part.labels().digest());
+  for (const v1::Output& output : job.outputs()) entry.blobs.push_back(output.blob().digest());
+  gate_.Audit(caller, std::move(entry));
+  return job;
+}
+
+v1::Job JobService::Follow(const grpc::ServerContext& context, const Caller& caller,
+                           const std::string& id, const std::function<void(const v1::Job&)>& send) {
   Changes::Watch watch(changes_, id);
   do {
-    v1::Job job = jobs_.Get(caller.name, id);
+    gate_.Reauthenticate(context);
+    v1::Job job = Shown(caller, jobs_.Get(caller.owner, id));
     send(job);
     if (HasEnded(job)) return job;
   } while (watch.Wait(kHeartbeat));
@@ -40,6 +75,8 @@ v1::Job JobService::Follow(const Caller& caller, const std::string& id,
 
 v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller& caller,
                                      RunStream& stream) {
+  Quotas::Reservation room(quotas_, caller.owner, RandomId());
+  int64_t bytes = 0;
   std::optional<v1::JobSpec> spec;
   std::vector<std::unique_ptr<Upload>> uploads;
   std::vector<SealedFile> files;
@@ -63,6 +100,8 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
       input.set_role(request.chunk().role());
       input.set_name(request.chunk().name());
     }
+    bytes += std::ssize(request.chunk().data());
+    room.Cover(bytes, /*spare_bytes=*/std::min(bytes, kMostSpareBytes));
     blobs_.Receive(*uploads.back(), request.chunk().data());
   }
   if (!uploads.empty()) files.push_back(uploads.back()->Seal());
@@ -71,11 +110,11 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
   if (!spec) throw Refusal("the stream has no spec");
   for (int i = 0; i < inputs.size(); ++i) inputs[i].set_digest(files[i].digest);
   spec->mutable_inputs()->MergeFrom(inputs);
-  return jobs_.Create(caller.name, *spec, files);
+  return Create(caller, *spec, files, [&](const std::string& /*id*/) { room.Release(); });
 }
 
 grpc::Status JobService::Run(grpc::ServerContext* context, RunStream* stream) {
-  return Serve(*context, [&](const Caller& caller) {
+  return gate_.ServeStream(*context, [&](const Caller& caller) {
     const auto send_file = [&](const std::string& role, uint32_t number, const v1::Blob& blob) {
       v1::RunResponse response;
       response.mutable_chunk()->set_role(role);
@@ -87,7 +126,7 @@ grpc::Status JobService::Run(grpc::ServerContext* context, RunStream* stream) {
     };
     const std::string id = CreateFromStream(*context, caller, *stream).id();
     std::set<uint32_t> sent;
-    const v1::Job job = Follow(caller, id, [&](const v1::Job& snapshot) {
+    const v1::Job job = Follow(*context, caller, id, [&](const v1::Job& snapshot) {
       v1::RunResponse response;
       *response.mutable_job() = snapshot;
       Send(*stream, response);
@@ -104,38 +143,48 @@ grpc::Status JobService::Run(grpc::ServerContext* context, RunStream* stream) {
 
 grpc::Status JobService::CreateJob(grpc::ServerContext* context,
                                    const v1::CreateJobRequest* request, v1::Job* job) {
-  return Serve(*context,
-               [&](const Caller& caller) { *job = jobs_.Create(caller.name, request->spec()); });
+  return gate_.Serve(*context,
+                     [&](const Caller& caller) { *job = Create(caller, request->spec()); });
 }
 
 grpc::Status JobService::GetJob(grpc::ServerContext* context, const v1::GetJobRequest* request,
                                 v1::Job* job) {
-  return Serve(*context,
-               [&](const Caller& caller) { *job = jobs_.Get(caller.name, request->id()); });
+  return gate_.Serve(*context, [&](const Caller& caller) {
+    *job = Shown(caller, jobs_.Get(caller.owner, request->id()));
+  });
 }
 
 grpc::Status JobService::ListJobs(grpc::ServerContext* context, const v1::ListJobsRequest* request,
                                   v1::ListJobsResponse* page) {
-  return Serve(*context, [&](const Caller& caller) { *page = jobs_.List(caller.name, *request); });
+  return gate_.Serve(*context, [&](const Caller& caller) {
+    *page = jobs_.List(caller.owner, *request);
+    gate_.Audit(caller, {.action = "list"});
+  });
 }
 
 grpc::Status JobService::WatchJob(grpc::ServerContext* context, const v1::WatchJobRequest* request,
                                   grpc::ServerWriter<v1::Job>* writer) {
-  return Serve(*context, [&](const Caller& caller) {
-    Follow(caller, request->id(), [&](const v1::Job& job) { Send(*writer, job); });
+  return gate_.ServeStream(*context, [&](const Caller& caller) {
+    Follow(*context, caller, request->id(), [&](const v1::Job& job) { Send(*writer, job); });
   });
 }
 
 grpc::Status JobService::CancelJob(grpc::ServerContext* context,
                                    const v1::CancelJobRequest* request, v1::Job* job) {
-  return Serve(*context,
-               [&](const Caller& caller) { *job = jobs_.Cancel(caller.name, request->id()); });
+  return gate_.Serve(*context, [&](const Caller& caller) {
+    *job = Shown(caller, jobs_.Cancel(caller.owner, request->id()));
+    gate_.Audit(caller, {.action = "cancel", .job = job->id()});
+  });
 }
 
 grpc::Status JobService::DeleteJob(grpc::ServerContext* context,
                                    const v1::DeleteJobRequest* request,
                                    google::protobuf::Empty* /*nothing*/) {
-  return Serve(*context, [&](const Caller& caller) { jobs_.Delete(caller.name, request->id()); });
+  return gate_.Serve(*context, [&](const Caller& caller) {
+    // First, so that no crash leaves a deletion unrecorded.
+    gate_.Audit(caller, {.action = "delete", .job = jobs_.Get(caller.owner, request->id()).id()});
+    jobs_.Delete(caller.owner, request->id());
+  });
 }
 
 }  // namespace tomoseg

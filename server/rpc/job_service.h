@@ -15,8 +15,8 @@ class JobService final : public v1::Jobs::Service {
  public:
   using RunStream = grpc::ServerReaderWriter<v1::RunResponse, v1::RunRequest>;
 
-  JobService(Jobs& jobs, Changes& changes, BlobService& blobs)
-      : jobs_(jobs), changes_(changes), blobs_(blobs) {}
+  JobService(Gate& gate, Quotas& quotas, Jobs& jobs, Changes& changes, BlobService& blobs)
+      : gate_(gate), quotas_(quotas), jobs_(jobs), changes_(changes), blobs_(blobs) {}
 
   grpc::Status Run(grpc::ServerContext* context, RunStream* stream) override;
   grpc::Status CreateJob(grpc::ServerContext* context, const v1::CreateJobRequest* request,
@@ -33,11 +33,18 @@ class JobService final : public v1::Jobs::Service {
                          google::protobuf::Empty* nothing) override;
 
  private:
+  v1::Job Create(const Caller& caller, const v1::JobSpec& spec,
+                 std::span<const SealedFile> files = {},
+                 const std::function<void(const std::string&)>& also = {});
+  /// Audits a snapshot that shows results.
+  v1::Job Shown(const Caller& caller, v1::Job job);
   v1::Job CreateFromStream(grpc::ServerContext& context, const Caller& caller, RunStream& stream);
   /// Sends snapshots until the job ends, and returns the last.
-  v1::Job Follow(const Caller& caller, const std::string& id,
+  v1::Job Follow(const grpc::ServerContext& context, const Caller& caller, const std::string& id,
                  const std::function<void(const v1::Job&)>& send);
 
+  Gate& gate_;
+  Quotas& quotas_;
   Jobs& jobs_;
   Changes& changes_;
   BlobService& blobs_;

@@ -58,7 +58,7 @@ Upload::Upload(fs::path path, Kind kind)
 }
 
 Upload::~Upload() {
-  if (kind_ == Kind::kTemporary) Drop();
+  if (kind_ == Kind::kTemporary || size_ == 0) Drop();
 }
 
 void Upload::Append(std::span<const std::byte> bytes) {
@@ -122,6 +122,18 @@ int64_t Blobs::TotalBytes() {
       .Int();
 }
 
+int64_t Blobs::BytesOf(const std::string& owner) {
+  const auto rows = database_.Query("SELECT bytes FROM owners WHERE owner = ?1", {owner});
+  return rows.empty() ? 0 : rows[0][0].Int();
+}
+
+void Blobs::Charge(const std::string& owner, int64_t bytes) {
+  database_.Query(
+      "INSERT INTO owners VALUES (?1, ?2) "
+      "ON CONFLICT (owner) DO UPDATE SET bytes = owners.bytes + ?2",
+      {owner, bytes});
+}
+
 bool Blobs::IsWanted(const std::string& digest) {
   return !database_.Query("SELECT 1 FROM blobs WHERE digest = ?1 LIMIT 1", {digest}).empty();
 }
@@ -144,10 +156,13 @@ void Blobs::Keep(const std::string& owner, const SealedFile& file) {
     File(blobs_).Sync();
     if (content.valid()) content.get();
   }
-  database_.Query(
-      "INSERT INTO blobs (digest, owner, size, used_at) VALUES (?1, ?2, ?3, ?4) "
-      "ON CONFLICT (digest, owner) DO UPDATE SET used_at = excluded.used_at",
-      {file.digest, owner, file.size, Now()});
+  const auto had =
+      database_.Query("UPDATE blobs SET used_at = ?3 WHERE digest = ?1 AND owner = ?2 RETURNING 1",
+                      {file.digest, owner, Now()});
+  if (!had.empty()) return;
+  database_.Query("INSERT INTO blobs (digest, owner, size, used_at) VALUES (?1, ?2, ?3, ?4)",
+                  {file.digest, owner, file.size, Now()});
+  Charge(owner, file.size);
 }
 
 int64_t Blobs::Release(const std::string& owner, const std::string& digest) {
@@ -155,7 +170,9 @@ int64_t Blobs::Release(const std::string& owner, const std::string& digest) {
       "DELETE FROM blobs WHERE digest = ?1 AND owner = ?2 AND NOT EXISTS "
       "(SELECT 1 FROM blob_uses WHERE digest = ?1 AND owner = ?2) RETURNING size",
       {digest, owner});
-  if (released.empty() || IsWanted(digest)) return 0;
+  if (released.empty()) return 0;
+  Charge(owner, -released[0][0].Int());
+  if (IsWanted(digest)) return 0;
   Discard(digest);
   return released[0][0].Int();
 }
@@ -178,22 +195,29 @@ void Blobs::Settle(const fs::path& discarded) {
   });
 }
 
-void Blobs::Sweep(double time) {
+std::vector<std::string> Blobs::Sweep(double time) {
+  std::vector<std::string> removed;
   for (const Row& row : database_.Query(
            "SELECT owner, digest FROM blobs WHERE used_at < ?1 AND NOT EXISTS (SELECT 1 FROM "
            "blob_uses WHERE digest = blobs.digest AND owner = blobs.owner)",
            {time})) {
     database_.Transact([&] {
-      const auto still_old =
-          database_.Query("SELECT 1 FROM blobs WHERE owner = ?1 AND digest = ?2 AND used_at < ?3",
-                          {row[0], row[1], time});
-      if (!still_old.empty()) Release(row[0].Text(), row[1].Text());
+      const auto is_there_and_old = [&] {
+        return !database_
+                    .Query("SELECT 1 FROM blobs WHERE owner = ?1 AND digest = ?2 AND used_at < ?3",
+                           {row[0], row[1], time})
+                    .empty();
+      };
+      if (!is_there_and_old()) return;
+      Release(row[0].Text(), row[1].Text());
+      if (!is_there_and_old()) removed.push_back(row[1].Text());
     });
   }
   for (const fs::path& file : fs::directory_iterator(uploads_)) {
     if (WrittenBefore(file, time)) Unlink(file);
   }
   for (const fs::path& file : fs::directory_iterator(trash_)) Settle(file);
+  return removed;
 }
 
 void Blobs::RemoveOrphans() {

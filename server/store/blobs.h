@@ -5,12 +5,16 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 #include "base/sha256.h"
 #include "server/store/database.h"
 
 namespace tomoseg {
+
+/// How long a blob that no job uses is kept, and an upload that does not go on.
+inline constexpr double kUnusedBlobLifeS = 24 * 3600;
 
 /// A finished file that is not yet a blob.
 struct SealedFile {
@@ -62,9 +66,12 @@ class Blobs {
   std::filesystem::path TemporaryUploadPath() const { return uploads_ / RandomId(); }
   /// Of all blobs together.
   int64_t TotalBytes();
+  /// Of the blobs of one owner, whoever else has them too.
+  int64_t BytesOf(const std::string& owner);
 
   /// Removes the unused blobs and unfinished uploads that were last written before `time`.
-  void Sweep(double time);
+  /// Returns the digests of those blobs.
+  std::vector<std::string> Sweep(double time);
   /// Removes the files that a transaction moved in and then failed to record. It lists all blobs.
   void RemoveOrphans();
 
@@ -78,6 +85,7 @@ class Blobs {
  private:
   /// Whether any owner has it.
   bool IsWanted(const std::string& digest);
+  void Charge(const std::string& owner, int64_t bytes);
   /// The file waits in the trash until the commit. So nothing is lost if that fails, or if this
   /// process has stalled, lost its turn as the writer, and another has since kept the same blob.
   void Discard(const std::string& digest);

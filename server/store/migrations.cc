@@ -203,6 +203,23 @@ constexpr std::array kMigrations = {
   -- The mark of the shared folder that belongs to a PostgreSQL database.
   CREATE TABLE volume (id TEXT NOT NULL);
 )sql"},
+    Migration{R"sql(
+  -- The sum of each owner's blobs, so that checking a quota adds up nothing.
+  CREATE TABLE owners (
+    owner TEXT PRIMARY KEY,
+    bytes INTEGER NOT NULL
+  );
+  INSERT INTO owners SELECT owner, sum(size) FROM blobs GROUP BY owner;
+
+  -- Room within a quota for uploads that are not yet blobs.
+  CREATE TABLE reservations (
+    owner      TEXT NOT NULL,
+    upload     TEXT NOT NULL,
+    bytes      INTEGER NOT NULL,
+    changed_at REAL NOT NULL,
+    PRIMARY KEY (owner, upload)
+  );
+)sql"},
 };
 
 struct Version {

@@ -53,7 +53,8 @@ Store::Store(const fs::path& folder, Database::Durability durability,
     : scratch_(MakeScratch(folder)),
       database_(folder / kSqliteFile, durability, options),
       blobs_(folder, database_),
-      caches_(folder / "caches") {
+      caches_(folder / "caches"),
+      audit_(folder / "audit") {
   if (!database_.IsShared() && fs::exists(folder / kVolumeFile)) {
     throw Refusal("the data folder belongs to a PostgreSQL database: name it with --database");
   }

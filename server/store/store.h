@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include "server/store/audit_log.h"
 #include "server/store/blobs.h"
 #include "server/store/caches.h"
 #include "server/store/database.h"
@@ -21,6 +22,7 @@ class Store {
   Database& database() { return database_; }
   Blobs& blobs() { return blobs_; }
   Caches& caches() { return caches_; }
+  const AuditLog& audit() const { return audit_; }
 
   /// What passes between the stages of unfinished jobs, in a folder for each. It can all be made
   /// again from the blobs, so it is no part of the store's format.
@@ -32,6 +34,7 @@ class Store {
   Database database_;
   Blobs blobs_;
   Caches caches_;
+  AuditLog audit_;
 };
 
 }  // namespace tomoseg

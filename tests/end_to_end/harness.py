@@ -130,9 +130,10 @@ class Server:
 class CuttingProxy:
     """Relays to a server, and cuts each connection once `limit` bytes have gone either way."""
 
-    def __init__(self, server, limit):
+    def __init__(self, server, limit, most_connections=100):
         self.target = ("127.0.0.1", int(server.address.rsplit(":", 1)[1]))
         self.limit = limit
+        self.most_connections = most_connections
         self.connections = 0
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
@@ -144,9 +145,13 @@ class CuttingProxy:
 
     def _accept(self):
         with contextlib.suppress(OSError):
-            while self.connections < 100:
+            while self.connections < self.most_connections:
                 client, _ = self.listener.accept()
-                server = socket.create_connection(self.target)
+                try:
+                    server = socket.create_connection(self.target)
+                except ConnectionError:
+                    client.close()
+                    continue
                 self.connections += 1
                 for ends in ((client, server), (server, client)):
                     threading.Thread(target=self._relay, args=ends, daemon=True).start()

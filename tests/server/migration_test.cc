@@ -105,6 +105,7 @@ TEST_P(Migration, TheJobsSurvive) {
   Jobs jobs(store, {}, Ignore);
   jobs.Sweep({});
   EXPECT_EQ(jobs.List("ann", {}).jobs_size(), 3);
+  EXPECT_EQ(store.blobs().BytesOf("ann"), 4);
   const v1::Job done = jobs.Create("ann", spec);
   EXPECT_EQ(done.id(), "done");
   EXPECT_EQ(done.state(), v1::Job::STATE_SUCCEEDED);

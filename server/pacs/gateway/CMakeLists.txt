@@ -14,4 +14,3 @@ tomoseg_program(
           retrieval.cc
           tls.cc
   LIBRARIES tomoseg_pacs tomoseg_dicom DCMTK::dcmnet DCMTK::dcmtls OpenSSL::SSL spdlog::spdlog)
-add_dependencies(tomoseg-server tomoseg-gateway)

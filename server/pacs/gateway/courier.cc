@@ -94,6 +94,10 @@ bool Courier::Send(const Parcel& parcel, const std::vector<OutgoingFile>& files)
   // A peer that takes no SEG should still get the picture.
   std::vector<std::string> problems;
   for (const OutgoingFile& file : files) {
+    store_.audit().Record({.who = AuditEntry::Peer(peer_.name),
+                           .action = "fetch",
+                           .job = parcel.job_id,
+                           .blobs = {file.path.filename()}});
     if (std::string problem = StoreAt(association, file); problem.empty()) {
       outbox_.Acknowledge(parcel, file.object);
     } else {

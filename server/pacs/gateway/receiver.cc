@@ -92,6 +92,10 @@ Receiver::Verdict Receiver::Take(IncomingFile& file, const Peer& peer, Origin or
       arrival.file) {
     verdict.outcome = kInstanceResent;
   }
+  if (arrival.file) {
+    store_.audit().Record(
+        {.who = AuditEntry::Peer(peer.name), .action = "send", .blobs = {arrival.file->digest}});
+  }
   return verdict;
 }
 
