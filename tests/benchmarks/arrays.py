@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tomoseg
+from memory import peak_mb, reset_peak
 from numpy.typing import NDArray
-from running import peak_mb, print_figures, print_header, reset_peak
+from running import print_figures, print_header
 from servers import ready_server
 
 COLUMNS = {

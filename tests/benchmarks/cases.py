@@ -9,7 +9,7 @@ import nibabel as nib
 import numpy as np
 from numpy.typing import NDArray
 
-Labels = NDArray[np.uint16]
+Labels = NDArray[np.uint8] | NDArray[np.uint16]
 HIGHEST_LEVEL = 25
 
 
@@ -23,8 +23,13 @@ def facts(case: Path) -> dict[str, Any]:
     return {"kind": "seeded", "axis": 2} | (json.loads(path.read_text()) if path.exists() else {})
 
 
+def as_labels(voxels: Any) -> Labels:
+    array = np.asarray(voxels)
+    return array if array.dtype == np.uint8 else array.astype(np.uint16, copy=False)
+
+
 def read(path: Path) -> Labels:
-    return np.asarray(nib.Nifti1Image.from_filename(path).dataobj, np.uint16)
+    return as_labels(nib.Nifti1Image.from_filename(path).dataobj)
 
 
 def write_like(model: Path, labels: Labels, path: Path) -> Path:
@@ -59,7 +64,8 @@ def score(case: Path, labels: Labels, seeds_path: Path | None = None) -> float:
     seeds, axis = read(seeds_path or part(case, "seeds")), facts(case)["axis"]
     seeded = labelled_slices(seeds, axis)
     free = np.setdiff1d(np.arange(seeds.shape[axis]), seeded)
-    return mean_dice(labels, read(part(case, "truth")), seeds.take(seeded, axis), free, axis)
+    seeds = np.moveaxis(seeds, axis, 0)[seeded]
+    return mean_dice(labels, read(part(case, "truth")), seeds, free, axis)
 
 
 def score_time_point(case: Path, labels: Labels) -> float:

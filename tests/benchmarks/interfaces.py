@@ -5,50 +5,37 @@ Each row has a new server on loopback, whose workers are ready. Times are in sec
   Queue     the rest of the job's life that is in no stage
   Engine    the report's engine_seconds; Around is the rest of the stage that segments
   Download  from the job's end until the result is in its file, its array or the PACS
-Server MB is the peak of its largest process; Client MB is the command's peak, or Python's beyond
-its inputs. Device MB is sampled with nvidia-smi. It needs what scripts/test sets up, and GNU time.
+Server MB is the peak of its largest process, with the files that it maps; Heap MB is sampled from
+all its processes together, without those. Client MB is the command's peak, or Python's beyond its
+inputs. Device MB is sampled with nvidia-smi. Options that this script does not know go to the
+server, such as --max-memory=12GB. It needs what scripts/test sets up, and GNU time.
 """
 
 import argparse
 import contextlib
 import shutil
-import subprocess
 import tempfile
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import tomoseg
 import ways
-from running import ROOT, peak_mb, print_figures, print_header, reset_peak
+from cases import as_labels
+from memory import peak_mb, reset_peak, sampling_devices, sampling_heaps
+from running import ROOT, print_figures, print_header
 from servers import harness, ready_server
 from ways import Outcome, Setting, Site
-from workloads import METHODS, Workload, standard_cases, workloads_of
+from workloads import BEYOND, METHODS, SIZES, Workload, case_named, workloads_of
 
 Way = Callable[[Setting, Workload, str | None], Outcome]
 INTERFACES = ("command", "python", "fetch", "push")
 STAGES = ("Upload", "Decode", "Queue", "Engine", "Around", "Encode", "Download", "Total")
 COLUMNS = {
     **dict.fromkeys(STAGES, ".2f"),
-    **dict.fromkeys(("Server MB", "Client MB", "Device MB"), ".0f"),
+    **dict.fromkeys(("Server MB", "Heap MB", "Client MB", "Device MB"), ".0f"),
     "Dice": ".3f",
 }
-
-
-@contextlib.contextmanager
-def sampling_devices(figures: dict[str, float]) -> Iterator[None]:
-    """Adds the most memory that any GPU had in use, which includes each idle worker's."""
-    query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits", "--loop-ms=20"]
-    with tempfile.TemporaryFile() as log:
-        with subprocess.Popen(["nvidia-smi", *query], stdout=log) as sampler:
-            try:
-                yield
-            finally:
-                sampler.terminate()
-        log.seek(0)
-        if samples := [int(word) for word in log.read().split() if word.isdigit()]:
-            figures["Device MB"] = max(samples) * 2**20 / 1e6
 
 
 def stages_of(outcome: Outcome, client: tomoseg.Client) -> dict[str, float]:
@@ -69,36 +56,49 @@ def stages_of(outcome: Outcome, client: tomoseg.Client) -> dict[str, float]:
     }
 
 
-def measure(work: Workload, way: Way, site: Site | None, device: str) -> dict[str, float]:
-    figures: dict[str, float] = {}
+def measure(
+    work: Workload, way: Way, site: Site | None, plan: argparse.Namespace
+) -> dict[str, float]:
+    heaps: list[float] = []
+    devices: list[float] = []
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        options = site.server_options(folder) if site else []
-        lanes = ("pacs",) * bool(site) + ("cuda",) * (device == "cuda")
-        server = stack.enter_context(ready_server(folder, *options, device=device, lanes=lanes))
+        options = [*(site.server_options(folder) if site else []), *plan.server_options]
+        lanes = ("pacs",) * bool(site) + ("cuda",) * (plan.device == "cuda")
+        server = stack.enter_context(
+            ready_server(folder, *options, device=plan.device, lanes=lanes)
+        )
         client = stack.enter_context(tomoseg.Client(server.address, progress=False))
-        setting = Setting(client, folder, device)
+        setting = Setting(client, folder, plan.device)
         earlier = way(setting, work.earlier, None).job if work.earlier else None
 
-        for process in harness.processes_of(server.data):
+        processes = harness.processes_of(server.data)
+        for process in processes:
             reset_peak(process)
-        with sampling_devices(figures) if device == "cuda" else contextlib.nullcontext():
+        with contextlib.ExitStack() as samplers:
+            samplers.enter_context(sampling_heaps(processes, heaps))
+            if plan.device == "cuda":
+                samplers.enter_context(sampling_devices(devices))
             outcome = way(setting, work, earlier)
-        figures["Server MB"] = max(map(peak_mb, harness.processes_of(server.data)))
-        if outcome.client_mb is not None:
-            figures["Client MB"] = outcome.client_mb
-        figures["Dice"] = work.score(outcome.labels().astype(np.uint16, copy=False))
-        return figures | stages_of(outcome, client)
+        peaks = {
+            "Server MB": max(map(peak_mb, harness.processes_of(server.data))),
+            "Heap MB": max(heaps, default=None),
+            "Client MB": outcome.client_mb,
+            "Device MB": max(devices, default=None),
+        }
+        figures = stages_of(outcome, client)
+        figures["Dice"] = work.score(as_labels(outcome.labels()[work.scored]))
+        return figures | {name: peak for name, peak in peaks.items() if peak is not None}
 
 
-def measure_case(case: Path, methods: list[str], interfaces: list[str], device: str) -> int:
+def measure_case(case: Path, plan: argparse.Namespace) -> int:
     """Prints its rows, and returns how many of them failed."""
     failures = 0
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         site = None
-        for work in workloads_of(case, methods, folder):
-            for name in interfaces:
+        for work in workloads_of(case, plan.methods, folder):
+            for name in plan.interfaces:
                 if name == "push" and work.method != "vertebrae":
                     continue  # That is all that a pushed series gets.
                 is_pacs = name in ("fetch", "push")
@@ -107,9 +107,7 @@ def measure_case(case: Path, methods: list[str], interfaces: list[str], device: 
                 row = f"{case.name} | {work.method} | {name}"
                 try:
                     way = getattr(site if is_pacs else ways, name)
-                    print_figures(
-                        row, measure(work, way, site if is_pacs else None, device), COLUMNS
-                    )
+                    print_figures(row, measure(work, way, site if is_pacs else None, plan), COLUMNS)
                 except (tomoseg.Error, SystemExit) as error:
                     print(f"| {row} | failed: {str(error).strip()} |", flush=True)
                     failures += 1
@@ -120,9 +118,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("cases", type=Path, nargs="*", help="in place of the standard ones")
     parser.add_argument(
-        "--sizes", nargs="+", choices=("small", "large"), default=["small", "large"]
+        "cases",
+        nargs="*",
+        default=["small", "middle"],
+        help=f"sizes ({', '.join(SIZES)}), their cases, {', '.join(BEYOND)}, or folders",
     )
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--interfaces", nargs="+", choices=INTERFACES, default=list(INTERFACES))
@@ -130,18 +130,15 @@ def main() -> None:
         "--device", choices=("cpu", "cuda"), default="cuda" if shutil.which("nvidia-smi") else "cpu"
     )
     parser.add_argument(
-        "--keep", type=Path, default=ROOT / "build/cases", help="for the standard cases"
+        "--keep", type=Path, default=ROOT / "build/cases", help="for the generated cases"
     )
-    arguments = parser.parse_args()
+    plan, plan.server_options = parser.parse_known_args()
     warnings.simplefilter("ignore", tomoseg.InputWarning)
 
     print_header("Case", ["Method", "Interface", *COLUMNS])
-    standard = (case for size in arguments.sizes for case in standard_cases(size, arguments.keep))
-    failures = sum(
-        measure_case(case, arguments.methods, arguments.interfaces, arguments.device)
-        for case in arguments.cases or standard
-    )
-    raise SystemExit(failures > 0)
+    names = (name for word in plan.cases for name in SIZES.get(word, [word]))
+    cases = filter(None, (case_named(name, plan.keep) for name in names))
+    raise SystemExit(sum(measure_case(case, plan) for case in cases) > 0)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import time
 from pathlib import Path
@@ -42,18 +41,6 @@ def run(folder: Path, *arguments: str | Path, output: str = "labels.nii.gz") -> 
     if result.returncode != 0:
         raise SystemExit(result.stderr)
     return Run(labels, json.loads(report.read_text()), seconds, int(peak.read_text()) * 1024 / 1e6)
-
-
-def peak_mb(process: int) -> float:
-    """The most resident memory that it has had since `reset_peak`."""
-    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(kilobytes) * 1024 / 1e6
-
-
-def reset_peak(process: int) -> float:
-    """Returns what it has now."""
-    Path(f"/proc/{process}/clear_refs").write_text("5")
-    return peak_mb(process)
 
 
 def print_header(first: str, columns: list[str]) -> None:

@@ -12,7 +12,8 @@ import nibabel as nib
 import numpy as np
 import tomoseg
 from cases import Labels
-from running import peak_mb, reset_peak, run
+from memory import peak_mb, reset_peak
+from running import run
 from series import write_series
 from servers import gateway_options, peers, store
 from tomoseg.v1.pacs_pb2 import Delivery
@@ -28,8 +29,8 @@ class Outcome:
     job: str
     start: float
     end: float
-    labels: Callable[[], Labels]
-    """Called once the memory has been measured."""
+    labels: Callable[[], Any]
+    """Called once the memory has been measured. It gives an array, or nibabel's proxy for one."""
     client_mb: float | None = None
     arrival: float | None = None
     """When the server had the image, if that is not when the job was created."""
@@ -53,9 +54,8 @@ def command(setting: Setting, work: Workload, earlier: str | None) -> Outcome:
     options += [f"--server={setting.client.address}", f"--device={setting.device}"]
     start = time.time()
     done = run(setting.folder, work.command, *inputs, *options)
-    return Outcome(
-        done.report["job"], start, start + done.seconds, lambda: done.labels, done.peak_mb
-    )
+    proxy = nib.Nifti1Image.from_filename(done.output).dataobj
+    return Outcome(done.report["job"], start, start + done.seconds, lambda: proxy, done.peak_mb)
 
 
 def _in_memory(path: Path) -> nib.Nifti1Image:
@@ -130,6 +130,8 @@ class Site:
             job.status()
             if (delivery := job.snapshot.pacs.delivery).state == Delivery.STATE_DELIVERED:
                 break
+            if delivery.error or delivery.state != Delivery.STATE_PENDING:
+                raise SystemExit(f"the SEG was not delivered: {delivery.error}")
         return seconds_of(delivery.finish_time)
 
     def _labels(self, setting: Setting, work: Workload, job: str) -> Labels:
@@ -144,7 +146,7 @@ class Site:
 
 
 def _polling() -> Iterator[None]:
-    for _ in range(6000):
+    for _ in range(1200):
         yield
         time.sleep(0.05)
-    raise SystemExit("the gateway did not act within five minutes")
+    raise SystemExit("the gateway did not act within a minute")

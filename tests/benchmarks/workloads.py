@@ -11,12 +11,17 @@ from typing import Any
 import cases
 import numpy as np
 from cases import Labels, part
-from generated import GENERATORS
+from generated import PHANTOMS
 from running import ROOT
 
 SHARED = ROOT.parent / "shared"
 METHODS = ("auto", "walks", "correct", "refine", "track", "vertebrae", "carving")
-_SPINES = {"small": "verse006", "large": "verse012"}
+SIZES = {
+    "small": ["fibres_small", "layers_small", "beating_small", "verse006"],
+    "middle": ["fibres_middle", "layers_middle", "beating_middle", "verse012"],
+    "large": ["fibres_large", "layers_large", "beating_large", "beetle", "mite"],
+}
+BEYOND = [name for name in PHANTOMS if not any(name in names for names in SIZES.values())]
 
 
 @dataclass(frozen=True)
@@ -30,29 +35,31 @@ class Workload:
     """As the Python client names them."""
     earlier: "Workload | None" = None
     """The job that it corrects, which is not timed."""
+    scored: tuple[Any, ...] = (...,)
+    """The index of what `score` takes of the result, which may be too large to hold whole."""
 
     @property
     def image(self) -> Path:
         return part(self.case, "image")
 
 
-def standard_cases(size: str, folder: Path) -> Iterator[Path]:
-    """Writes those that `folder` lacks."""
-    for generate, sizes in GENERATORS.items():
-        case = folder / f"{generate.__name__}_{size}"
+def case_named(name: str, folder: Path) -> Path | None:
+    """A standard case, which is written if `folder` lacks it, or else the folder of that name."""
+    case = folder / name
+    if name in PHANTOMS:
         if not (case / "case.json").exists():
-            generate(case, sizes[size])
-        yield case
+            PHANTOMS[name]().write(case)
+        return case
+    if not any(name in names for names in SIZES.values()):
+        return Path(name)
     if not SHARED.exists():
-        print("Without ../shared there are no spines, beetle or mite.", file=sys.stderr)
-        return
-    yield SHARED / "data/spine" / _SPINES[size]
-    for name in ("beetle", "mite") if size == "large" else ():
-        if not (folder / name / "case.json").exists():
-            subprocess.run(
-                [sys.executable, SHARED / "tools/enlarge.py", name, folder / name], check=True
-            )
-        yield folder / name
+        print(f"Without ../shared there is no {name}.", file=sys.stderr)
+        return None
+    if name.startswith("verse"):
+        return SHARED / "data/spine" / name
+    if not (case / "case.json").exists():
+        subprocess.run([sys.executable, SHARED / "tools/enlarge.py", name, case], check=True)
+    return case
 
 
 def _seeded(case: Path, methods: list[str], folder: Path) -> Iterator[Workload]:
@@ -75,12 +82,9 @@ def workloads_of(case: Path, methods: list[str], folder: Path) -> list[Workload]
     """Inputs that are made from the truth go into `folder`."""
     facts = cases.facts(case)
     if facts["kind"] == "motion":
-
-        def score(labels: Labels) -> float:
-            return cases.score_time_point(case, labels[..., facts["to"]])
-
+        start, score = part(case, "start"), partial(cases.score_time_point, case)
         steps = {"start": facts["from"], "end": facts["to"]}
-        found = [Workload("track", case, "track", part(case, "start"), score, steps)]
+        found = [Workload("track", case, "track", start, score, steps, scored=(..., facts["to"]))]
     elif facts["kind"] == "spine":
         auto = Workload("vertebrae", case, "vertebrae", None, partial(cases.score_spine, case))
         found = [auto, replace(auto, method="carving", options={"method": "carving"})]
