@@ -75,7 +75,8 @@ std::vector<OutgoingFile> Outbox::Unsent(const Parcel& parcel) {
   std::vector<OutgoingFile> files;
   for (const v1::DicomObject& object : parcel.objects) {
     for (const Row& row : store_.database().Query(
-             "SELECT digest FROM blob_uses WHERE job = ?1 AND output_role = ?2 AND NOT EXISTS "
+             "SELECT digest FROM blob_uses WHERE job = ?1 AND output_role = ?2 AND "
+             "time_point IS NULL AND NOT EXISTS "
              "(SELECT 1 FROM pacs_delivered WHERE job = ?1 AND role = ?2)",
              {parcel.job_id, object.role()})) {
       files.push_back({object, store_.blobs().Path(parcel.owner, row[0].Text())});

@@ -6,12 +6,16 @@ from pathlib import Path
 
 import drawn_ct
 import grpc
+import numpy as np
 import pytest
 from api import Job, list_jobs
+from dicom_peers import make_series
 from drawn_ct import series
 from harness import eventually, tomoseg
-from pacs_site import NEVER, Code, Delivery, storescu
+from pacs_site import NEVER, Code, Delivery, is_delivered, storescu
 from peers import HOST, send
+from phantoms import image_of, moving_balls
+from tomoseg import Client, Pacs, Volume
 
 
 @pytest.mark.parametrize("way", ["get", "move"])
@@ -47,6 +51,21 @@ def test_a_fetch_yields_the_whole_series_or_fails(site, archive, way):
     archive.stop()
     assert re.match("cannot fetch from main: .*refused", inspect().error.message)
     assert len(list_jobs(site.server)) == 3 and not archive.received
+
+
+def test_a_tracked_series_goes_back_as_one_seg(site, archive):
+    truth = moving_balls(2).T
+    slices = np.concatenate(image_of(truth)).astype(np.int16)
+    archive.holdings = cine = make_series(slices, heights=[*range(truth.shape[1])] * 2)
+    for index, instance in enumerate(cine):
+        instance.TemporalPositionIdentifier = index // truth.shape[1] + 1
+    site.start()
+    with Client(site.server.address) as client:
+        client.track(Pacs("main", cine[0].SeriesInstanceUID), Volume(truth[0], "zyx"), start=0)
+    site.await_job(is_delivered)
+    (seg,) = archive.received
+    frames = seg.PerFrameFunctionalGroupsSequence
+    assert {frame.FrameContentSequence[0].TemporalPositionIndex for frame in frames} == {1, 2}
 
 
 def test_a_fetch_survives_a_restart_and_can_be_cancelled(site, archive):
