@@ -9,9 +9,11 @@
 
 #include <CLI/CLI.hpp>
 #include <clocale>
+#include <condition_variable>
 #include <csignal>
 #include <fstream>
 #include <iostream>
+#include <mutex>
 #include <thread>
 
 #include "server/jobs/supervisor_link.h"
@@ -38,19 +40,40 @@ struct GatewayOptions {
   Limits limits;
 };
 
-/// Runs `work` on a thread of its own, over and over until the process ends.
-void Repeat(const char* activity, std::chrono::milliseconds pause, std::function<void()> work) {
-  std::thread([activity, pause, work = std::move(work)] {
-    for (;; std::this_thread::sleep_for(pause)) {
-      try {
-        work();
-      } catch (const std::exception& error) {
-        spdlog::error("{}: {}", activity, error.what());
-        std::this_thread::sleep_for(1000ms);
+/// Threads that each do their work over and over, until the process ends.
+class Loops {
+ public:
+  void Repeat(const char* activity, std::chrono::milliseconds pause, std::function<void()> work) {
+    std::thread([this, activity, pause, work = std::move(work)] {
+      for (uint64_t heard = 0;; heard = Pause(pause, heard)) {
+        try {
+          work();
+        } catch (const std::exception& error) {
+          spdlog::error("{}: {}", activity, error.what());
+          std::this_thread::sleep_for(1000ms);
+        }
       }
-    }
-  }).detach();
-}
+    }).detach();
+  }
+
+  /// Ends each thread's pause, or its next if it is at work.
+  void Ring() {
+    const std::scoped_lock lock(mutex_);
+    ++rings_;
+    rung_.notify_all();
+  }
+
+ private:
+  uint64_t Pause(std::chrono::milliseconds pause, uint64_t heard) {
+    std::unique_lock lock(mutex_);
+    rung_.wait_for(lock, pause, [&] { return rings_ != heard; });
+    return rings_;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable rung_;
+  uint64_t rings_ = 0;
+};
 
 Settings ReadSettings(const std::filesystem::path& config_file) {
   const File file(kSettingsDescriptor);
@@ -75,16 +98,19 @@ Settings ReadSettings(const std::filesystem::path& config_file) {
   }
 
   TellSupervisor({Event::Type::kWorkerReady});
-  if (listener) Repeat("listening", 0ms, [&] { listener->AcceptOne(); });
-  Repeat("making jobs", kPollingPeriod, [&] { dispatcher.Run(); });
-  for (int i = 0; i < kFetchers; ++i) Repeat("fetching", kPollingPeriod, [&] { fetcher.Run(); });
+  Loops loops;
+  if (listener) loops.Repeat("listening", 0ms, [&] { listener->AcceptOne(); });
+  loops.Repeat("making jobs", kPollingPeriod, [&] { dispatcher.Run(); });
+  for (int i = 0; i < kFetchers; ++i) {
+    loops.Repeat("fetching", kPollingPeriod, [&] { fetcher.Run(); });
+  }
   for (const auto& [name, peer] : settings.peers) {
     if (peer.address.port == 0) continue;
-    Repeat("delivering", kPollingPeriod,
-           [courier = Courier(store, settings, peer, TellSupervisor)]() mutable { courier.Run(); });
+    loops.Repeat(
+        "delivering", kPollingPeriod,
+        [courier = Courier(store, settings, peer, TellSupervisor)]() mutable { courier.Run(); });
   }
-  while (AwaitRing()) {
-  }
+  while (AwaitRing()) loops.Ring();
   std::_Exit(EXIT_SUCCESS);  // The supervisor has gone.
 }
 
