@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <system_error>
+
 #include "base/error.h"
 #include "engine/dicom/upload.h"
 #include "engine/io/grid.h"
@@ -43,6 +45,9 @@ void CheckSize(const Shape& shape) {
 void CheckDisk(const Task& task, int64_t bytes) {
   const auto room = static_cast<int64_t>(std::filesystem::space(task.scratch.Path("")).available);
   if (bytes <= room) return;
+  // If so little does not fit, the disk is to blame and not the input, and the job waits for room.
+  constexpr int64_t kModestBytes = int64_t{1} << 30;
+  if (bytes <= kModestBytes) throw std::system_error(ENOSPC, std::generic_category());
   throw Refusal(Refusal::Kind::kTooLarge,
                 fmt::format("decoding it needs {:.3g} GB of disk, and the server has {:.3g} GB",
                             bytes / 1e9, room / 1e9));
