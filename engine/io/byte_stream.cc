@@ -107,7 +107,20 @@ void ByteReader::Finish() {
   while (state_ && state_->block_state != ISAL_BLOCK_FINISH) Inflate(unused);
 }
 
-ByteWriter::ByteWriter(const File& file, Compression compression) : file_(file) {
+void SetSpaceAside(const File& file, int64_t offset, int64_t bytes) {
+  constexpr int64_t kLeastBytes = int64_t{1} << 20;
+  if (bytes >= kLeastBytes) fallocate(file.descriptor(), FALLOC_FL_KEEP_SIZE, offset, bytes);
+}
+
+ByteWriter::ByteWriter(const File& file, Compression compression)
+    : ByteWriter(
+          [&file](std::span<const std::byte> bytes) {
+            SetSpaceAside(file, file.Size(), std::ssize(bytes));
+            file.Append(bytes);
+          },
+          compression) {}
+
+ByteWriter::ByteWriter(Sink sink, Compression compression) : sink_(std::move(sink)) {
   if (compression == Compression::kNone) return;
   stream_ = std::make_unique<isal_zstream>();
   workspace_.resize(ISAL_DEF_LVL1_DEFAULT);
@@ -129,12 +142,12 @@ void ByteWriter::Deflate(std::span<const std::byte> bytes, bool last) {
     stream_->next_out = output_.data();
     stream_->avail_out = output_.size();
     if (isal_deflate(stream_.get()) != COMP_OK) throw std::runtime_error("compression failed");
-    file_.Append(std::as_bytes(std::span(output_).first(output_.size() - stream_->avail_out)));
+    sink_(std::as_bytes(std::span(output_).first(output_.size() - stream_->avail_out)));
   }
 }
 
 void ByteWriter::Write(std::span<const std::byte> bytes) {
-  if (!stream_) return file_.Append(bytes);
+  if (!stream_) return sink_(bytes);
   for (size_t done = 0; done < bytes.size(); done += kMostBytesAtOnce) {
     Deflate(bytes.subspan(done, std::min(bytes.size() - done, kMostBytesAtOnce)), false);
   }

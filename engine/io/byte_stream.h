@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -61,11 +62,17 @@ class ByteReader final : public ByteSource {
   std::vector<std::byte> input_;
 };
 
-/// Appends to a file, deflating as it goes.
+/// Makes writing there faster, where the file system can. Deleting the file then takes longer.
+void SetSpaceAside(const File& file, int64_t offset, int64_t bytes);
+
+/// Appends to a file or to anything else, deflating as it goes.
 class ByteWriter {
  public:
+  using Sink = std::function<void(std::span<const std::byte>)>;
+
   /// `file` must outlive the writer.
   ByteWriter(const File& file, Compression compression);
+  ByteWriter(Sink sink, Compression compression);
   ~ByteWriter();
 
   void Write(std::span<const std::byte> bytes);
@@ -74,7 +81,7 @@ class ByteWriter {
  private:
   void Deflate(std::span<const std::byte> bytes, bool last);
 
-  const File& file_;
+  Sink sink_;
   std::unique_ptr<isal_zstream> stream_;
   std::vector<uint8_t> workspace_;
   std::vector<uint8_t> output_;

@@ -70,9 +70,11 @@ class Hdf5Writer final : public FormatWriter {
     const Id creation(H5Pcreate(H5P_DATASET_CREATE));
     Check(H5Pset_obj_track_times(creation, false));  // Equal results are then equal files.
     if (content.labels) {
-      constexpr int64_t kMostChunkEdge = 4096;
-      const Point chunk = {std::min(info_.shape[0], kMostChunkEdge),
-                           std::min(info_.shape[1], kMostChunkEdge), 1, 1};
+      constexpr int64_t kChunkVoxels = int64_t{1} << 22;
+      const int64_t height = info_.shape[1];
+      const int64_t bands = std::min(1 + (info_.shape.Stride(2) - 1) / kChunkVoxels, height);
+      chunk_rows_ = 1 + (height - 1) / bands;
+      const Point chunk = {info_.shape[0], chunk_rows_, 1, 1};
       Check(H5Pset_chunk(creation, axes_, Last(Reversed(chunk)).data()));
       Check(H5Pset_deflate(creation, 1));
     }
@@ -87,12 +89,9 @@ class Hdf5Writer final : public FormatWriter {
     while (!planes.empty()) {
       const int64_t z = written_planes_ % shape[2];
       const int64_t count = std::min(std::ssize(planes) / plane_bytes, shape[2] - z);
-      const Extent start = Reversed({0, 0, z, written_planes_ / shape[2]});
-      const Extent size = Reversed({shape[0], shape[1], count, 1});
-      Check(H5Sselect_hyperslab(space_, H5S_SELECT_SET, Last(start).data(), nullptr,
-                                Last(size).data(), nullptr));
-      const Id memory(H5Screate_simple(axes_, Last(size).data(), nullptr));
-      Check(H5Dwrite(array_, NativeType(info_.type), memory, space_, H5P_DEFAULT, planes.data()));
+      const Point first = {0, 0, z, written_planes_ / shape[2]};
+      const std::span block = planes.first(count * plane_bytes);
+      chunk_rows_ > 0 ? WriteChunks(first, block) : WritePlain(first, count, block);
       planes = planes.subspan(count * plane_bytes);
       written_planes_ += count;
     }
@@ -106,6 +105,34 @@ class Hdf5Writer final : public FormatWriter {
 
  private:
   using Extent = std::array<hsize_t, kMaxAxes>;
+
+  void WritePlain(const Point& first, int64_t count, std::span<const std::byte> planes) {
+    const Extent size = Reversed({info_.shape[0], info_.shape[1], count, 1});
+    Check(H5Sselect_hyperslab(space_, H5S_SELECT_SET, Last(Reversed(first)).data(), nullptr,
+                              Last(size).data(), nullptr));
+    const Id memory(H5Screate_simple(axes_, Last(size).data(), nullptr));
+    Check(H5Dwrite(array_, NativeType(info_.type), memory, space_, H5P_DEFAULT, planes.data()));
+  }
+
+  /// The library's own filter would deflate them several times more slowly.
+  void WriteChunks(Point at, std::span<const std::byte> planes) {
+    const int64_t row_bytes = info_.shape[0] * BytesPer(info_.type);
+    for (; !planes.empty(); ++at[2]) {
+      for (at[1] = 0; at[1] < info_.shape[1]; at[1] += chunk_rows_) {
+        const int64_t rows = std::min(chunk_rows_, info_.shape[1] - at[1]);
+        std::vector<std::byte> chunk;
+        ByteWriter stream(
+            [&](auto bytes) { chunk.insert(chunk.end(), bytes.begin(), bytes.end()); },
+            Compression::kZlib);
+        stream.Write(planes.first(rows * row_bytes));
+        stream.Write(std::vector<std::byte>((chunk_rows_ - rows) * row_bytes));  // Past the edge.
+        stream.Finish();
+        Check(H5Dwrite_chunk(array_, H5P_DEFAULT, /*filters=*/0, Last(Reversed(at)).data(),
+                             chunk.size(), chunk.data()));
+        planes = planes.subspan(rows * row_bytes);
+      }
+    }
+  }
 
   static Extent Reversed(const Point& point) {
     Extent extent;
@@ -121,6 +148,8 @@ class Hdf5Writer final : public FormatWriter {
   VolumeInfo info_;
   int axes_;
   Id file_, space_, array_;
+  /// Zero unless the array is compressed.
+  int64_t chunk_rows_ = 0;
   int64_t written_planes_ = 0;
 };
 

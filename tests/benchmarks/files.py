@@ -6,7 +6,6 @@ SimpleITK with a MetaImage that is compressed or not as the Amira file is.
 """
 
 import argparse
-import shutil
 import subprocess
 import tempfile
 import time
@@ -102,9 +101,8 @@ def write_mrc(voxels: Voxels, path: Path) -> None:
 
 
 def write_hdf5(voxels: Voxels, path: Path) -> None:
-    packing = {"chunks": (1, *voxels.shape[1:]), "compression": "gzip", "compression_opts": 1}
     with h5py.File(path, "w") as file:
-        file.create_dataset("data", data=voxels, **(packing if voxels.itemsize == 1 else {}))
+        file["data"] = voxels
 
 
 def read_hdf5(path: Path) -> object:
@@ -129,7 +127,7 @@ CASES = [
     Case("am", "labels", "SimpleITK", with_itk(True), sitk.ReadImage, "mha"),
     Case("mrc", "scan", "mrcfile", plainly(write_mrc), mrcfile.read),
     Case("h5", "scan", "h5py", plainly(write_hdf5), read_hdf5),
-    Case("h5", "labels", "h5py", plainly(write_hdf5), read_hdf5),
+    Case("h5", "labels", "SimpleITK", with_itk(True), sitk.ReadImage),
 ]
 
 
@@ -146,26 +144,27 @@ def ours(*arguments: str | Path) -> Seconds:
     return float(clock), float(processors)
 
 
+def fastest(timed: Callable[[], Seconds], output: Path | None = None) -> Seconds:
+    """Of up to five runs, as long as they start within a second."""
+    runs: list[Seconds] = []
+    while len(runs) < 5 and sum(clock for clock, _ in runs) < 1:
+        if output and output.is_file():
+            output.unlink()  # Writing over a file makes ext4 wait for the disk.
+        runs.append(timed())
+    return min(runs)
+
+
 def measure(case: Case, voxels: Voxels, source: Path, folder: Path) -> list[Seconds]:
     """Our reading, the peer's, our writing and the peer's."""
     our_file = folder / f"ours.{case.ending}"
     its_file = folder / f"peer.{case.peer_ending or case.ending}"
     number = str(FORMATS.split().index(case.ending))
-    we_write = ours(source, number, our_file, *["labels"] * (case.content == "labels"))
-    it_writes = peer(case.writing(voxels, its_file))
-    we_read = ours(our_file if case.peer_ending else its_file)
-    return [we_read, peer(partial(case.read, its_file)), we_write, it_writes]
-
-
-def fastest(case: Case, voxels: Voxels, source: Path, folder: Path) -> list[Seconds]:
-    """Of as many runs as start within three seconds."""
-    runs: list[list[Seconds]] = []
-    deadline = time.monotonic() + 3
-    while time.monotonic() < deadline:
-        folder.mkdir()
-        runs.append(measure(case, voxels, source, folder))
-        shutil.rmtree(folder)
-    return [min(each) for each in zip(*runs, strict=True)]
+    as_labels = ["labels"] * (case.content == "labels")
+    we_write = fastest(partial(ours, source, number, our_file, *as_labels), our_file)
+    it_writes = fastest(partial(peer, case.writing(voxels, its_file)), its_file)
+    we_read = fastest(partial(ours, our_file if case.peer_ending else its_file))
+    it_reads = fastest(partial(peer, partial(case.read, its_file)))
+    return [we_read, it_reads, we_write, it_writes]
 
 
 def as_text(seconds: Seconds) -> str:
@@ -180,7 +179,7 @@ def main() -> None:
     print("| Format | Of | Peer | We read | It reads | We write | It writes |")
     print("|---" * 7 + "|")
     with tempfile.TemporaryDirectory() as temporary:
-        source, folder = Path(temporary, "source.nii"), Path(temporary, "files")
+        source = Path(temporary, "source.nii")
         for make in (scan, labels):
             voxels = make()
             sitk.WriteImage(sitk.GetImageFromArray(voxels), source)
@@ -188,7 +187,8 @@ def main() -> None:
                 wanted = not arguments.endings or case.ending in arguments.endings
                 if case.content != make.__name__ or not wanted:
                     continue
-                times = " | ".join(map(as_text, fastest(case, voxels, source, folder)))
+                with tempfile.TemporaryDirectory() as folder:
+                    times = " | ".join(map(as_text, measure(case, voxels, source, Path(folder))))
                 print(f"| `.{case.ending}` | {case.content} | {case.peer} | {times} |", flush=True)
 
 

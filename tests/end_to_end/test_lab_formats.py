@@ -164,6 +164,15 @@ def test_hdf5_arrays_axes_and_spacing():
         assert [axis.label for axis in file["data"].dims] == ["z", "y", "x"]
 
 
+def test_h5py_reads_labels_whose_planes_take_several_chunks():
+    labels = np.zeros((2, 2101, 2000), np.uint16)
+    labels[:, ::7, 5::3] = [[[300]], [[2]]]
+    tomoseg("convert", write("in.nii", labels.T), "out.h5", "--as-labels")
+    with h5py.File("out.h5") as file:
+        assert (file["data"].compression, file["data"].chunks) == ("gzip", (1, 1051, 2000))
+        assert np.array_equal(file["data"], labels)
+
+
 def test_hdf5_as_itk_writes_it():
     image = sitk.GetImageFromArray(VOXELS.astype(np.int16))
     image.SetSpacing((2, 3, 4))

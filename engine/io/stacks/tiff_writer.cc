@@ -45,8 +45,8 @@ TiffWriter::TiffWriter(const std::filesystem::path& path, TiffPlan plan)
     WriteDirectory({{next_offset_ + next_page_ * plane_bytes, plane_bytes}});
   }
   if (file_.Size() > next_offset_) throw std::logic_error("the directories overlap the pixels");
-  // Writing is faster into space that is set aside, where the file system can do that.
-  fallocate(file_.descriptor(), FALLOC_FL_KEEP_SIZE, next_offset_, plan_.pages * plane_bytes);
+  // A lone page is most likely a slice for a zip, and soon deleted.
+  if (plan_.pages > 1) SetSpaceAside(file_, next_offset_, plan_.pages * plane_bytes);
 }
 
 void TiffWriter::Write(std::span<const std::byte> planes) {
