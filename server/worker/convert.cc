@@ -23,13 +23,38 @@ bool IsLabels(const Task& task) {
          !ReadingOf(task.spec, "image").legend().empty();
 }
 
-void Copy(Task& task, VolumeSource& source, const Geometry& geometry) {
-  const VolumeInfo info = {source.info().shape, geometry, source.info().type};
+/// Whether the input is labels of a wider type that all fit a byte. Only in bytes does Fiji show
+/// their colours. Bare voxels keep their type, since they are a client's array.
+bool NarrowsToBytes(Task& task, VoxelType type) {
+  const auto& legend = task.report.legend();
+  if (!IsLabels(task) || type == VoxelType::kUint8 || task.spec.format() == v1::FORMAT_RAW ||
+      (!legend.empty() && legend.rbegin()->label() > UINT8_MAX)) {
+    return false;
+  }
+  const auto is_byte = [](double value) {
+    return value >= 0 && value <= UINT8_MAX && value == static_cast<uint8_t>(value);
+  };
+  bool fits = true;
+  ForEachSlab(*OpenImage(task), [&](int64_t /*first_voxel*/, const VolumeView& slab) {
+    task.progress.Report(0);
+    slab.Visit([&](const auto* voxels) {
+      fits = fits && std::all_of(voxels, voxels + slab.shape.Count(), is_byte);
+    });
+  });
+  return fits;
+}
+
+void Copy(Task& task, VolumeSource& source, const Geometry& geometry, bool as_bytes = false) {
+  const VolumeInfo info = {source.info().shape, geometry,
+                           as_bytes ? VoxelType::kUint8 : source.info().type};
+  std::vector<uint8_t> bytes;
   OutputWriter writer(task, "image", task.AddOutput("image"), info,
                       IsLabels(task) ? std::optional(LegendOf(task)) : std::nullopt);
   ForEachSlab(source, [&](int64_t first_voxel, const VolumeView& slab) {
     task.progress.Report(static_cast<double>(first_voxel) / info.shape.Count());
-    writer.Write(slab.bytes());
+    if (!as_bytes) return writer.Write(slab.bytes());
+    slab.Visit([&](const auto* voxels) { bytes.assign(voxels, voxels + slab.shape.Count()); });
+    writer.Write(std::as_bytes(std::span(bytes)));
   });
   writer.Finish();
   AddNotes(task, source);
@@ -89,14 +114,10 @@ void Convert(Task& task) {
     if (task.spec.format() == v1::FORMAT_DICOM) {
       throw Refusal("only labels become DICOM, as a SEG of the series that --reference gives");
     }
-    std::unique_ptr<VolumeSource> source = OpenImage(task);
+    const std::unique_ptr<VolumeSource> source = OpenImage(task);
     KeepLegend(task, source->legend(), ReadingOf(task.spec, "image"));
-    if (task.spec.has_surfaces()) {
-      WriteSurfaces(task, *source);
-      task.report.clear_image();
-      source = OpenImage(task);
-    }
-    Copy(task, *source, source->info().geometry);
+    if (task.spec.has_surfaces()) WriteSurfaces(task, *OpenImage(task));
+    Copy(task, *source, source->info().geometry, NarrowsToBytes(task, source->info().type));
   });
 }
 

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "engine/core/own_frame.h"
 #include "engine/dicom/upload.h"
 #include "engine/io/grid.h"
 #include "engine/ops/grey_scale.h"
@@ -117,6 +118,7 @@ bool IsDicom(const Task& task, const std::string& role) {
 
 std::unique_ptr<VolumeSource> OpenImage(Task& task) {
   std::unique_ptr<VolumeSource> source;
+  task.report.clear_image();
   Concerning("image", [&] {
     if (IsDicom(task, "image")) {
       CheckDicomReading(task, "image");
@@ -132,6 +134,11 @@ std::unique_ptr<VolumeSource> OpenImage(Task& task) {
   });
   CheckDicomResults(task, "image");
   Describe(source->info(), *task.report.mutable_image());
+  // In other formats no unit means millimetres by custom. In Amira it is often micrometres.
+  if (const Geometry& geometry = source->info().geometry;
+      HasOwnFrame(geometry) && geometry.unit == Geometry::Unit::kUnstated) {
+    task.Note("the image states no unit, so millimetres were assumed: --spacing corrects that");
+  }
   return source;
 }
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 import slicerio
+import tifffile
 from harness import DATA, QUICK, ROOT, needs_data, read, refusal, tomoseg, write
 
 pytestmark = pytest.mark.usefixtures("on_shared_server")
@@ -278,6 +279,24 @@ class TestSeedsFromAnotherProgram:
             file.voxel_size = 3
             file.header.mapc, file.header.mapr = 2, 1
         self.check("image.mrc", "seeds.mrc")
+
+
+def test_wide_labels_become_bytes_if_they_fit_so_that_fiji_colours_them():
+    tomoseg("convert", write_slicer("in.seg.nrrd", LABELS.astype(np.int16)), "out.tif")
+    with tifffile.TiffFile("out.tif") as file:
+        np.testing.assert_array_equal(file.asarray(), LABELS, strict=True)
+        assert list(file.pages[0].colormap[:, 10] >> 8) == [255, 0, 51]
+    for unfit in (LABELS.astype(np.uint16) * 30, LABELS.astype(np.float32) / 4):
+        tomoseg("convert", write("in.nii", unfit.T), "out.tif", "--as-labels")
+        np.testing.assert_array_equal(tifffile.imread("out.tif"), unfit, strict=True)
+
+
+@needs_data
+def test_an_amira_file_with_no_unit_is_not_taken_for_millimetres_in_silence():
+    mask = DATA / "formats/LHMask.am"
+    assert "no unit" in tomoseg("convert", mask, "out.tif").stderr
+    assert "no unit" not in tomoseg("convert", mask, "out.am", "--spacing", "1,2,3").stderr
+    assert "no unit" not in tomoseg("convert", "out.am", "out.tif").stderr
 
 
 @needs_data
