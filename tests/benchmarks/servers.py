@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "end_to_end"))
+import api as api
 import harness as harness
+import nodes as nodes
 import peers as peers
+import postgres as postgres
 
 
 @contextlib.contextmanager
