@@ -59,12 +59,16 @@ LatticeSeeds SeedLattice(const Plan& plan, const Shape& image, const Seeding& se
 
 WalkOptions PlanWalks(const Plan& plan, const LatticeSeeds& seeds, int walks, int steps) {
   constexpr double kStepsPerBlock = 60;
+  // A small volume can afford more, but gains nothing from more than the walks need alone.
   constexpr double kLeastSteps = 3e7;
+  constexpr double kMostStepsPerBlock = 300;
   const VolumeInfo lattice = LatticeInfo(plan);
   if (steps == 0) steps = StepsToReach(plan.reach / plan.ShortestEdge(), lattice);
   if (walks == 0) {
     const double starts = std::max<double>(1, seeds.by_fold[0].size() + seeds.by_fold[1].size());
-    const double all_steps = std::max(kStepsPerBlock * lattice.shape.Count(), kLeastSteps);
+    const double blocks = lattice.shape.Count();
+    const double all_steps =
+        std::clamp(kLeastSteps, kStepsPerBlock * blocks, kMostStepsPerBlock * blocks);
     walks =
         static_cast<int>(std::clamp<double>(std::round(all_steps / starts / steps), 1, kMaxWalks));
   }
