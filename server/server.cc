@@ -95,7 +95,7 @@ Server::Server(const ServerOptions& options)
 Server::~Server() {
   is_draining_ = true;
   UpdateHealth();
-  keeper_.Stop();
+  keeper_.Retire();
   supervisor_.Stop();
   changes_.Close();
   if (grpc_) grpc_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));

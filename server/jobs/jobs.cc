@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 
 #include "base/error.h"
 #include "server/jobs/correction.h"
@@ -67,6 +68,8 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
   CheckDevice(spec);
   Database& database = store_.database();
   const std::string id = RandomId();
+  std::set<std::string_view> brought;
+  for (const SealedFile& file : files) brought.insert(file.digest);
   v1::Job job;
   database.Transact([&] {
     // The id itself is there if this transaction runs again after a commit of unknown outcome.
@@ -90,11 +93,9 @@ v1::Job Jobs::Create(const std::string& owner, const v1::JobSpec& requested,
     // All checks come first, because a rollback would leave kept files behind.
     const v1::JobSpec whole = spec.has_correct() ? ResolveCorrection(database, owner, spec) : spec;
     for (const v1::Input& input : whole.inputs()) {
-      if (std::ranges::find(files, input.digest(), &SealedFile::digest) == files.end()) {
-        store_.blobs().Path(owner, input.digest());
-      }
+      if (!brought.contains(input.digest())) store_.blobs().Path(owner, input.digest());
     }
-    for (const SealedFile& file : files) store_.blobs().Keep(owner, file);
+    store_.blobs().Keep(owner, files);
     Insert(owner, id, spec, whole);
     if (also) also(id);
     job = Get(owner, id);

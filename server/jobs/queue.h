@@ -79,8 +79,10 @@ class Queue {
   void Fail(const Lease& lease, const v1::Error& error);
   /// Ends STAGE_FETCH. The blobs become the job's input "image".
   void Supply(const Lease& lease, const std::vector<std::string>& digests);
-  /// Has the job decoded again, by a worker that has `need`.
-  void Restart(const Lease& lease, const Memory& need = {});
+  /// Leaves the stage to a worker that has `need`.
+  void Pass(const Lease& lease, const Memory& need);
+  /// Has the job decoded again.
+  void Restart(const Lease& lease);
   /// Has it decoded again after a while or, if that has been done too often, fails it.
   void Delay(const Lease& lease, const v1::Error& error);
 

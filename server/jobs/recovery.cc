@@ -41,12 +41,16 @@ void Queue::Charge(const std::string& job_id, From from, const std::string& caus
   EndJob(store_, sink_, job_id, &error);
 }
 
-void Queue::Restart(const Lease& lease, const Memory& need) {
+void Queue::Pass(const Lease& lease, const Memory& need) {
   IfHeld(lease, [&] {
-    Requeue(lease.job_id, From::kDecoding);
-    database_.Query("UPDATE jobs SET host_bytes = ?2 WHERE id = ?1",
-                    {lease.job_id, need.host_bytes});
+    Requeue(lease.job_id, From::kStage);
+    database_.Query("UPDATE jobs SET host_bytes = ?2, gpu_bytes = ?3 WHERE id = ?1",
+                    {lease.job_id, need.host_bytes, need.gpu_bytes});
   });
+}
+
+void Queue::Restart(const Lease& lease) {
+  IfHeld(lease, [&] { Requeue(lease.job_id, From::kDecoding); });
 }
 
 void Queue::Delay(const Lease& lease, const v1::Error& error) {

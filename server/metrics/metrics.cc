@@ -6,6 +6,7 @@
 #include <prometheus/registry.h>
 #include <prometheus/text_serializer.h>
 
+#include <cmath>
 #include <map>
 
 namespace tomoseg {
@@ -158,6 +159,11 @@ void Metrics::SetCertificateExpiry(double time) { families_->expiry.Add({}).Set(
 void Metrics::SetHealth(bool reaches_database, bool is_ready) {
   families_->database_up.Set(reaches_database ? 1 : 0);
   families_->ready.Set(is_ready ? 1 : 0);
+  if (reaches_database) return;
+  // Scalers and alerts take the largest value of any node, which a stale one could be for ever.
+  for (Family<Gauge>* family : {&families_->queue_depth, &families_->oldest, &families_->running}) {
+    for (const Lane lane : kLanes) family->Add({{"lane", NameOf(lane)}}).Set(NAN);
+  }
 }
 
 std::string Metrics::Text() const {

@@ -4,6 +4,7 @@
 
 #include <future>
 #include <set>
+#include <vector>
 
 #include "base/error.h"
 #include "server/store/disk.h"
@@ -138,24 +139,36 @@ bool Blobs::IsWanted(const std::string& digest) {
   return !database_.Query("SELECT 1 FROM blobs WHERE digest = ?1 LIMIT 1", {digest}).empty();
 }
 
-void Blobs::Keep(const std::string& owner, const SealedFile& file) {
-  const fs::path blob = blobs_ / file.digest;
-  const bool is_wanted = IsWanted(file.digest);
-  if (std::error_code absent; is_wanted && std::cmp_equal(fs::file_size(blob, absent), file.size)) {
-    // Replacing the file would break the reads that other nodes have under way.
-    if (file.path != blob) database_.AfterCommit([path = file.path] { Unlink(path); });
-  } else if (fs::exists(file.path) || !fs::exists(blob)) {  // Else an earlier try has moved it.
-    // A power cut can leave an unsynced file torn under its new name, which is harmless only while
-    // no row vouches for that name.
-    std::future<void> content;
-    if (!file.is_synced) {
-      content = std::async(std::launch::async, [opened = File(file.path)] { opened.Sync(); });
-      if (is_wanted) content.get();
+void Blobs::Keep(const std::string& owner, std::span<const SealedFile> files) {
+  bool has_moved = false;
+  std::vector<std::future<void>> contents;
+  for (const SealedFile& file : files) {
+    const fs::path blob = blobs_ / file.digest;
+    const bool is_wanted = IsWanted(file.digest);
+    std::error_code absent;
+    if (is_wanted && std::cmp_equal(fs::file_size(blob, absent), file.size)) {
+      // Replacing the file would break the reads that other nodes have under way.
+      if (file.path != blob) database_.AfterCommit([path = file.path] { Unlink(path); });
+    } else if (!fs::exists(file.path) && fs::exists(blob)) {
+      File(blob).Sync();  // An earlier try has moved it, and may have got no further.
+      has_moved = true;
+    } else {
+      // A power cut can leave an unsynced file torn under its new name, which is harmless only
+      // while no row vouches for that name.
+      if (!file.is_synced) {
+        auto sync = [opened = File(file.path)] { opened.Sync(); };
+        is_wanted ? sync() : contents.push_back(std::async(std::launch::async, std::move(sync)));
+      }
+      fs::rename(file.path, blob);
+      has_moved = true;
     }
-    fs::rename(file.path, blob);
-    File(blobs_).Sync();
-    if (content.valid()) content.get();
+    Record(owner, file);
   }
+  if (has_moved) File(blobs_).Sync();
+  for (std::future<void>& content : contents) content.get();
+}
+
+void Blobs::Record(const std::string& owner, const SealedFile& file) {
   const auto had =
       database_.Query("UPDATE blobs SET used_at = ?3 WHERE digest = ?1 AND owner = ?2 RETURNING 1",
                       {file.digest, owner, Now()});

@@ -77,14 +77,16 @@ class Blobs {
 
   // These run within a transaction, which keeps the files in step with the table.
 
-  /// Moves the file into the store, where it is on disk when this returns. Repeatable.
-  void Keep(const std::string& owner, const SealedFile& file);
+  /// Moves the files into the store, where they are on disk when this returns. Repeatable.
+  void Keep(const std::string& owner, std::span<const SealedFile> files);
+  void Keep(const std::string& owner, const SealedFile& file) { Keep(owner, {&file, 1}); }
   /// Removes the blob unless one of the owner's jobs refers to it. Returns the bytes set free.
   int64_t Release(const std::string& owner, const std::string& digest);
 
  private:
   /// Whether any owner has it.
   bool IsWanted(const std::string& digest);
+  void Record(const std::string& owner, const SealedFile& file);
   void Charge(const std::string& owner, int64_t bytes);
   /// The file waits in the trash until the commit. So nothing is lost if that fails, or if this
   /// process has stalled, lost its turn as the writer, and another has since kept the same blob.

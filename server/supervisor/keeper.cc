@@ -24,8 +24,6 @@ void Keeper::Start() {
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }
 
-void Keeper::Stop() { thread_.request_stop(); }
-
 bool Keeper::ReachesDatabase() const {
   constexpr std::chrono::seconds kPatience(8);  // Longer than a stalled writer can hold us up.
   return !has_failed_ && Clock::now() - last_contact_.load() < kPatience;
@@ -36,7 +34,7 @@ void Keeper::Run(const std::stop_token& stop) {
   for (bool goes_on = true; goes_on;) {
     goes_on = SleepUnlessStopped(stop, period);
     try {
-      goes_on ? Round() : fleet_.Report(options_.node, options_.pool, reported_, /*live_s=*/0);
+      goes_on ? Round() : Report();
     } catch (const std::exception& error) {
       if (!has_failed_.exchange(true)) spdlog::error("{}", error.what());
     }
@@ -44,15 +42,21 @@ void Keeper::Run(const std::stop_token& stop) {
   }
 }
 
-void Keeper::Round() {
+void Keeper::Report() {
   std::vector<Crew> crews = supervisor_.Crews();
+  if (!crews.empty()) {
+    fleet_.Report(options_.node, options_.pool, crews, has_retired_ ? 0 : options_.lease_s);
+  }
+  reported_ = std::move(crews);
+  next_report_ = Clock::now() + lease_ / 6;
+}
+
+void Keeper::Round() {
   if (Clock::now() >= next_report_ ||
-      !std::ranges::equal(crews, reported_, {}, &Crew::ready, &Crew::ready)) {
-    fleet_.Report(options_.node, options_.pool, crews, options_.lease_s);
+      !std::ranges::equal(supervisor_.Crews(), reported_, {}, &Crew::ready, &Crew::ready)) {
+    Report();
     fleet_.Prune();
     queue_.RestartStranded();
-    reported_ = std::move(crews);
-    next_report_ = Clock::now() + lease_ / 6;
   }
   supervisor_.StartSpares([&](const Seat& seat) { return queue_.HasWorkFor(seat); });
   const bool has_expired = queue_.HasExpiredLeases();

@@ -29,8 +29,8 @@ class Keeper {
   /// Makes the first round, on this thread.
   void Register() { Round(); }
   void Start();
-  /// Reports that the node's workers take no more, and ends the rounds.
-  void Stop();
+  /// From now on it reports that the node's workers take no more.
+  void Retire() { has_retired_ = true; }
   bool ReachesDatabase() const;
 
  private:
@@ -38,6 +38,7 @@ class Keeper {
 
   void Run(const std::stop_token& stop);
   void Round();
+  void Report();
   void NoteContact();
 
   Fleet fleet_;
@@ -53,6 +54,7 @@ class Keeper {
   Clock::time_point steady_since_;
   std::atomic<Clock::time_point> last_contact_;
   std::atomic<bool> has_failed_ = false;
+  std::atomic<bool> has_retired_ = false;
   std::jthread thread_;
 };
 

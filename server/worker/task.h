@@ -60,7 +60,7 @@ struct Task {
   /// The job that this one corrects, if any.
   std::string earlier_job;
   std::map<std::string, std::filesystem::path> outputs;
-  /// While decoding, the workers of all nodes, and what the job will need of the one that segments.
+  /// The workers of all nodes, and what the job will need of the one that segments it.
   std::vector<Crew> crews;
   Memory need;
   /// While segmenting, this worker with those that are idle, for one time point.

@@ -68,7 +68,7 @@ void Worker::Work(Lease& lease) {
   } catch (const Cancelled&) {
     return;
   } catch (const Outgrown& outgrown) {
-    queue_.Restart(lease, outgrown.need);
+    queue_.Pass(lease, outgrown.need);
   } catch (const std::exception& exception) {
     HandleFailure(lease, exception);
   }
@@ -161,7 +161,6 @@ void Worker::PrepareDecoding(const Lease& lease, Task& task) {
     task.inputs[input.role()].push_back(
         {input.name(), store_.blobs().Path(lease.owner, input.digest())});
   }
-  task.PlanFor(Fleet(store_.database()).Crews());
 }
 
 void Worker::HandleFailure(const Lease& lease, const std::exception& exception) {
@@ -185,6 +184,7 @@ void Worker::NoteStudy(const Lease& lease, const Task& task) {
 
 std::optional<Lane> Worker::RunStage(v1::Job::Stage stage, Task& task) {
   const Segmentation* segmentation = nullptr;
+  if (stage != v1::Job::STAGE_SEGMENT) task.PlanFor(Fleet(store_.database()).Crews());
   if (stage == v1::Job::STAGE_DECODE) task.report.set_device(NameOf(Lane::kCpu));
   switch (task.spec.kind_case()) {
     case v1::JobSpec::kSeeded:

@@ -1,6 +1,7 @@
 """API replicas, worker nodes and a gateway over PostgreSQL."""
 
 import hashlib
+import math
 import os
 import shutil
 import signal
@@ -12,9 +13,9 @@ import grpc
 import pytest
 from api import Job, blob_services, blobs, get_job, is_segmenting, job_services, jobs
 from drawn_ct import series
-from harness import BIN, eventually
+from harness import BIN, eventually, processes_of
 from nodes import Cluster, tiny_scan
-from pacs_site import Site
+from pacs_site import NEVER, PICTURE, REPORT, SEG, Site, uids
 from peers import Archive, send
 from postgres import PASSWORD, CommitCutter, Postgres
 
@@ -136,14 +137,20 @@ def test_a_stopping_node_hands_its_job_back_and_a_dead_one_loses_it(cluster):
     assert get_job(api, job).state == Job.STATE_QUEUED
 
 
-def test_a_draining_node_finishes_its_stage_and_is_not_ready(cluster):
+def test_a_draining_node_finishes_its_stage_and_is_not_ready(cluster, postgres):
     api = cluster.add("api")
-    worker = cluster.add(*WORKER, "--drain-seconds=600")
+    worker = cluster.add(*WORKER, SHORT_LEASE, "--drain-seconds=600")
     job, waiting = submit(api, ENDLESS), submit(api)
     await_segmenting(api, job)
     worker.process.terminate()
     eventually(lambda: not worker.passes("readyz") and not worker.workers("files"))
     assert worker.passes("livez") and is_segmenting(get_job(api, job))
+    live = "SELECT count(*) FROM workers WHERE live_until > extract(epoch FROM now())"
+    eventually(lambda: postgres.sql(cluster.url, live) == "0")
+    last_report = "SELECT max(seen_at) FROM workers"
+    before = postgres.sql(cluster.url, last_report)
+    eventually(lambda: postgres.sql(cluster.url, last_report) != before)
+    assert worker.metrics()["tomoseg_database_up"] == 1
     cancel(api, job)
     assert worker.process.wait(timeout=60) == 0
     assert get_job(api, waiting).state == Job.STATE_QUEUED
@@ -176,6 +183,7 @@ def test_no_job_is_charged_while_the_database_is_away(cluster, postgres):
             get_job(api, job)
         eventually(lambda: not api.passes("readyz") and not worker.passes("readyz"))
         assert api.passes("livez") and api.metrics()["tomoseg_database_up"] == 0
+        assert math.isnan(api.metrics()['tomoseg_running_jobs{lane="cpu"}'])
     finally:
         postgres.start()
     assert failure.value.code() == grpc.StatusCode.UNAVAILABLE
@@ -249,6 +257,30 @@ def test_a_gateway_node_fetches_for_the_others(cluster, reserve):
         assert send(site.port, ct[:2]) == {0}
     finally:
         archive.stop()
+
+
+def test_a_pushed_series_outlives_its_gateway_and_its_results_go_back(cluster, reserve):
+    site = Site(None, reserve(), reserve())
+    config = f"--config={Path('server.toml').resolve()}"
+    site.configure(quiet=NEVER)
+    gateway = cluster.add("gateway", config)
+    ct = series()
+    assert send(site.port, ct) == {0}
+    gateway.stop(signal.SIGKILL)
+    eventually(lambda: not processes_of(cluster.data))
+
+    site.configure()
+    site.server = cluster.add("api", config)
+    archive = Archive(site.pacs_port, site.port)
+    archive.start()
+    try:
+        cluster.add(*WORKER)
+        gateway.start()
+        job = site.await_delivery(len(ct))
+    finally:
+        archive.stop()
+    assert uids(archive.received) == [each.sop_instance_uid for each in job.report.dicom_objects]
+    assert [each.SOPClassUID for each in archive.received] == [SEG, REPORT, PICTURE]
 
 
 def test_mistaken_settings_are_refused_without_showing_the_password(postgres):

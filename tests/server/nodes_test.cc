@@ -56,6 +56,19 @@ TEST_F(NodesTest, AWorkerTakesOnlyWhatFitsItAndItsNode) {
   EXPECT_EQ(IdFor(seat("large", 0, 20)), ids[0]);
 }
 
+TEST_F(NodesTest, AStageThatOutgrowsItsWorkerGoesToALargerOneWithItsFiles) {
+  const std::string id = Decoded(Lane::kCpu, {});
+  queue_.Advance(Claim(Lane::kCpu), Lane::kFiles);
+  const Seat small{.worker = "small", .limit = {10}};
+  const Lease first = queue_.Claim(small).value();
+  queue_.Pass(first, {50});
+  EXPECT_EQ(IdFor(small), "");
+  const Lease second = queue_.Claim({.worker = "large", .limit = {50}}).value();
+  EXPECT_EQ(second.stage, v1::Job::STAGE_ENCODE);
+  EXPECT_EQ(second.scratch, first.scratch);
+  EXPECT_EQ(Get(id).lost_workers(), 0);
+}
+
 TEST_F(NodesTest, ASpareTakesOneShortJobOfEachOwnerBesideLongOnes) {
   const Seat main{Lane::kCpu, "main", "node"};
   const Seat spare{.lane = Lane::kCpu, .worker = "spare", .node = "node", .is_spare = true};

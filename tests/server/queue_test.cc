@@ -66,6 +66,7 @@ TEST_F(QueueTest, AStaleLeaseChangesNothing) {
   queue_.Succeed(stale, {{"image", Seal("stale")}});
   queue_.Fail(stale, ToError(Refusal("stale")));
   queue_.Advance(stale, Lane::kCpu);
+  queue_.Pass(stale, {1});
   queue_.Restart(stale);
   queue_.Delay(stale, {});
   EXPECT_EQ(Get(id).state(), v1::Job::STATE_RUNNING);
