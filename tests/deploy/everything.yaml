@@ -28,8 +28,9 @@ gateway:
     quiet-seconds = 0.2
 
     [pacs.peers.main]
-    ae-title = "ARCHIVE"
+    ae-title = "PACS"
     host = "127.0.0.1"
+    port = 2762
 ingress: {enabled: true, host: tomoseg.example.org}
 networkPolicy:
   prometheus: []

@@ -6,6 +6,7 @@ import peers
 import pytest
 from harness import Server, tomoseg
 from pacs_site import Site
+from postgres import Postgres
 
 
 @pytest.fixture(scope="session")
@@ -68,6 +69,12 @@ def client(shared_server):
     """The Python client, which only its own tests need to have installed."""
     with importlib.import_module("tomoseg").Client(shared_server.address) as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with contextlib.closing(Postgres()) as server:
+        yield server
 
 
 @pytest.fixture

@@ -17,19 +17,12 @@ from harness import BIN, eventually, processes_of
 from nodes import Cluster, tiny_scan
 from pacs_site import NEVER, PICTURE, REPORT, SEG, Site, uids
 from peers import Archive, send
-from postgres import PASSWORD, CommitCutter, Postgres
+from postgres import PASSWORD, CommitCutter
 
 QUICK = {"method": "METHOD_WALKS", "walks": 2, "steps": 30}
 ENDLESS = {"method": "METHOD_WALKS", "walks": 10000, "steps": 100000}
 WORKER = ("worker", "--file-workers=1")
 SHORT_LEASE = "--lease-seconds=4"
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    server = Postgres()
-    yield server
-    server.close()
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ import pytest
 from harness import eventually, finish, processes_of, read, start, write
 from nodes import Cluster
 from phantoms import ball, image_of, run, slices_of
-from postgres import Postgres
 
 SHAPE = (256, 256, 256)
 METHODS = {"auto": ["--uncertainty", "map.nii"], "walks": ["--method=walks", "--steps=200"]}
@@ -23,13 +22,6 @@ def scan(tmp_path_factory):
     truth = np.kron(small, np.ones((4, 4, 4))).astype(np.uint8)
     seeds = slices_of(truth, *range(80, 180, 16))
     return write(folder / "image.nii", image_of(truth)), write(folder / "seeds.nii", seeds)
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    server = Postgres()
-    yield server
-    server.close()
 
 
 @pytest.fixture(scope="module")
