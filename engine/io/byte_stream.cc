@@ -33,6 +33,19 @@ Compression GzipOrZlib(const std::filesystem::path& path, int64_t offset) {
   return first[0] == std::byte{0x1f} ? Compression::kGzip : Compression::kZlib;
 }
 
+bool InflateWhole(std::span<const std::byte> stream, std::span<std::byte> bytes) {
+  if (std::max(stream.size(), bytes.size()) > kMostBytesAtOnce) return false;
+  const auto state = std::make_unique<inflate_state>();
+  isal_inflate_init(state.get());
+  state->crc_flag = ISAL_ZLIB;
+  state->next_in = reinterpret_cast<uint8_t*>(const_cast<std::byte*>(stream.data()));
+  state->avail_in = stream.size();
+  state->next_out = reinterpret_cast<uint8_t*>(bytes.data());
+  state->avail_out = bytes.size();
+  return isal_inflate(state.get()) == ISAL_DECOMP_OK && state->block_state == ISAL_BLOCK_FINISH &&
+         state->avail_out == 0;
+}
+
 void ByteSource::Skip(int64_t count) {
   std::vector<std::byte> unused(std::clamp<int64_t>(count, 0, kBufferBytes));
   for (; count > 0; count -= std::ssize(unused)) {

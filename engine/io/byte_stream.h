@@ -28,6 +28,9 @@ Compression GzipOrNone(const std::filesystem::path& path);
 
 [[noreturn]] void RefuseTruncated();
 
+/// Whether `stream` is sound zlib data of exactly the length of `bytes`, which it then fills.
+bool InflateWhole(std::span<const std::byte> stream, std::span<std::byte> bytes);
+
 /// Bytes that are decoded front to back. Throws a Refusal if they end early or are damaged.
 class ByteSource {
  public:

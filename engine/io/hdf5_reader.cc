@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "engine/io/byte_stream.h"
 #include "engine/io/formats.h"
 #include "engine/io/hdf5_array.h"
 
@@ -15,6 +16,7 @@ class Hdf5Source final : public VolumeSource {
     if (!array_.chunk.empty()) CacheOneLayerOfChunks(access);
     id_ = Id(H5Dopen2(array_.file, array_.path.c_str(), access));
     space_ = Id(H5Dget_space(id_));
+    has_deflated_planes_ = HasDeflatedPlanes();
   }
 
   const VolumeInfo& info() const override { return array_.info; }
@@ -27,9 +29,13 @@ class Hdf5Source final : public VolumeSource {
     const int64_t plane_bytes = shape.Stride(2) * BytesPer(info().type);
     while (!slab.empty()) {
       const int64_t z = read_planes_ % shape[2];
-      const int64_t count = std::min(std::ssize(slab) / plane_bytes, shape[2] - z);
-      ReadBlock({0, 0, z, read_planes_ / shape[2]}, {{shape[0], shape[1], count, 1}},
-                slab.first(count * plane_bytes));
+      const int64_t count =
+          has_deflated_planes_ ? 1 : std::min(std::ssize(slab) / plane_bytes, shape[2] - z);
+      const Point first = {0, 0, z, read_planes_ / shape[2]};
+      const std::span block = slab.first(count * plane_bytes);
+      if (!has_deflated_planes_ || !InflatePlane(first, block)) {
+        ReadBlock(first, {{shape[0], shape[1], count, 1}}, block);
+      }
       slab = slab.subspan(count * plane_bytes);
       read_planes_ += count;
     }
@@ -53,9 +59,45 @@ class Hdf5Source final : public VolumeSource {
                        /*rdcc_w0=*/1.0);
   }
 
+  /// Whether each chunk is one plane as it lies in memory, deflated: so we and ITK write them.
+  bool HasDeflatedPlanes() const {
+    if (array_.chunk.empty() || !array_.axes.ends_with("yx")) return false;
+    for (size_t i = 0; i < array_.size.size(); ++i) {
+      if (array_.chunk[i] != (AxisOf(i) < 2 ? array_.size[i] : 1)) return false;
+    }
+    const Id creation(H5Dget_create_plist(id_));
+    return H5Tequal(Id(H5Dget_type(id_)), NativeType(info().type)) > 0 &&
+           H5Pget_nfilters(creation) == 1 &&
+           H5Pget_filter2(creation, 0, nullptr, nullptr, nullptr, 0, nullptr, nullptr) ==
+               H5Z_FILTER_DEFLATE;
+  }
+
+  /// Several times faster than the library, which is left any chunk that is absent or odd.
+  bool InflatePlane(const Point& first, std::span<std::byte> plane) const {
+    const std::vector<hsize_t> start = StartOf(first);
+    hsize_t bytes = 0;
+    if (H5Dget_chunk_storage_size(id_, start.data(), &bytes) < 0 || bytes == 0 ||
+        bytes > 2 * plane.size()) {
+      return false;
+    }
+    std::vector<std::byte> chunk(bytes);
+    uint32_t skipped_filters = 0;
+    return H5Dread_chunk(id_, H5P_DEFAULT, start.data(), &skipped_filters, chunk.data()) >= 0 &&
+           skipped_filters == 0 && InflateWhole(chunk, plane);
+  }
+
+  /// Along each of the array's axes.
+  std::vector<hsize_t> StartOf(const Point& first) const {
+    std::vector<hsize_t> start(array_.axes.size());
+    for (size_t i = 0; i < start.size(); ++i) {
+      start[i] = AxisOf(i) < kMaxAxes ? first[AxisOf(i)] : channel_;
+    }
+    return start;
+  }
+
   void ReadBlock(const Point& first, const Shape& block, std::span<std::byte> out) {
     const size_t rank = array_.axes.size();
-    std::vector<hsize_t> start(rank);
+    const std::vector<hsize_t> start = StartOf(first);
     std::vector<hsize_t> size(rank);
     // How far apart the neighbours along x, y and z come from the library.
     Point strides{};
@@ -63,7 +105,6 @@ class Hdf5Source final : public VolumeSource {
     bool in_order = true;
     for (size_t i = rank; i-- > 0; stride *= size[i]) {
       const int axis = AxisOf(i);
-      start[i] = axis < kMaxAxes ? first[axis] : channel_;
       size[i] = axis < kMaxAxes ? block[axis] : 1;
       if (size[i] == 1) continue;
       strides[axis] = stride;
@@ -94,6 +135,7 @@ class Hdf5Source final : public VolumeSource {
   Array array_;
   int channel_;
   Id id_, space_;
+  bool has_deflated_planes_ = false;
   int64_t read_planes_ = 0;
 };
 

@@ -145,9 +145,9 @@ def ours(*arguments: str | Path) -> Seconds:
 
 
 def fastest(timed: Callable[[], Seconds], output: Path | None = None) -> Seconds:
-    """Of up to five runs, as long as they start within a second."""
+    """Of two runs, or up to six quick ones. In a VM, memory is slow when it is first touched."""
     runs: list[Seconds] = []
-    while len(runs) < 5 and sum(clock for clock, _ in runs) < 1:
+    while len(runs) < 2 or (len(runs) < 6 and sum(processors for _, processors in runs) < 1.5):
         if output and output.is_file():
             output.unlink()  # Writing over a file makes ext4 wait for the disk.
         runs.append(timed())

@@ -165,6 +165,21 @@ def test_hdf5_arrays_axes_and_spacing():
         assert [axis.label for axis in file["data"].dims] == ["z", "y", "x"]
 
 
+@pytest.mark.parametrize("dtype", ["<u2", ">u2"])
+def test_hdf5_with_a_chunk_for_each_plane_and_some_never_written(dtype):
+    voxels = np.repeat(VOXELS, 20, axis=1)
+    with h5py.File("in.h5", "w") as file:
+        options = {"chunks": (1, *voxels.shape[1:]), "compression": "gzip", "fillvalue": 9}
+        file.create_dataset("data", voxels.shape, dtype, **options)[1:] = voxels[1:]
+        last = file["data"].id.get_chunk_info(3)
+    voxels[0] = 9
+    assert np.array_equal(converted("in.h5")[0], voxels)
+    with Path("in.h5").open("r+b") as file:
+        file.seek(last.byte_offset + last.size - 4)
+        file.write(bytes(4))  # Its checksum.
+    assert "damaged" in refusal("convert", "in.h5", "out.nrrd")
+
+
 def test_h5py_reads_labels_whose_planes_take_several_chunks():
     labels = np.zeros((2, 2101, 2000), np.uint16)
     labels[:, ::7, 5::3] = [[[300]], [[2]]]
