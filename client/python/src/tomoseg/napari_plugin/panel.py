@@ -34,7 +34,7 @@ class _Segmentation:
 
 def _summary(result: Result) -> str:
     report = result.report
-    lines = [f"Segmented {len(report.labels)} labels."]
+    lines = [f"Labels in the result: {len(report.labels)}"]
     if report.HasField("estimated_dice"):
         lines.append(f"Estimated Dice: {report.estimated_dice:.2f}")
     lines += [f"Warning: {text}" for text in report.warnings]
