@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "base/sha256.h"
@@ -16,6 +18,10 @@ using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 constexpr int64_t kChunkBytes = 1 << 20;
+/// Each file costs two round trips and a sync of the server's disk, which overlap on several
+/// streams. That matters for a folder of slices, and not for a few large files.
+constexpr size_t kMostStreams = 4;
+constexpr size_t kFilesPerStream = 4;
 
 bool MayPass(grpc::StatusCode code) {
   // A server that shuts down cancels its calls.
@@ -54,7 +60,10 @@ void Client::Retry(const std::stop_token& stop, const Attempt& attempt, bool int
       throw CallError(grpc::UNAVAILABLE, fmt::format("cannot reach the server at {}: {}", address_,
                                                      status.error_message()));
     }
-    if (options_.before_retry && status.error_code() != grpc::ABORTED) options_.before_retry();
+    if (options_.before_retry && status.error_code() != grpc::ABORTED) {
+      const std::scoped_lock lock(calling_back_);
+      options_.before_retry();
+    }
     // Without a call in flight, only this makes the channel try again soon.
     channel_->WaitForConnected(std::chrono::system_clock::now() + milliseconds(200));
   }
@@ -107,6 +116,52 @@ v1::Blob Client::Upload(const std::filesystem::path& path, const OnTransfer& on_
   return blob;
 }
 
+std::vector<v1::Blob> Client::UploadAll(std::span<const LocalInput> inputs,
+                                        const OnTransfer& on_transfer,
+                                        const std::stop_token& stop) {
+  int64_t total = 0;
+  for (const LocalInput& input : inputs) total += std::filesystem::file_size(input.path);
+  std::vector<v1::Blob> blobs(inputs.size());
+  int64_t done = 0;
+  std::stop_source give_up;
+  const std::stop_callback on_stop(stop, [&] { give_up.request_stop(); });
+
+  const auto upload = [&](const std::filesystem::path& path) {
+    int64_t counted = 0;
+    const auto on_file = [&](int64_t bytes, int64_t /*size*/) {
+      const std::scoped_lock lock(calling_back_);
+      done += bytes - std::exchange(counted, bytes);
+      if (on_transfer) on_transfer(done, total);
+    };
+    try {
+      v1::Blob blob = Upload(path, on_file, give_up.get_token());
+      on_file(blob.size(), blob.size());  // The server may have had it.
+      return blob;
+    } catch (const CallError& error) {
+      if (error.code() != grpc::INVALID_ARGUMENT) throw;
+      throw CallError(error.code(), path.string() + ": " + error.what());
+    }
+  };
+  std::atomic<size_t> next = 0;
+  std::once_flag has_failed;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    try {
+      for (size_t i = next++; i < inputs.size(); i = next++) blobs[i] = upload(inputs[i].path);
+    } catch (...) {
+      std::call_once(has_failed, [&] { failure = std::current_exception(); });
+      give_up.request_stop();
+    }
+  };
+  const size_t streams = std::min(inputs.size() / kFilesPerStream, kMostStreams);
+  std::vector<std::jthread> others;
+  while (others.size() + 1 < streams) others.emplace_back(work);
+  work();
+  others.clear();
+  if (failure) std::rethrow_exception(failure);
+  return blobs;
+}
+
 void Client::Download(const v1::Blob& blob, const File& file, const OnTransfer& on_transfer,
                       const std::stop_token& stop) {
   v1::DownloadBlobRequest request;
@@ -131,31 +186,17 @@ void Client::Download(const v1::Blob& blob, const File& file, const OnTransfer& 
 v1::Job Client::Submit(v1::JobSpec spec, std::span<const LocalInput> inputs,
                        const OnTransfer& on_transfer, const std::stop_token& stop) {
   if (spec.request_id().empty()) spec.set_request_id(RandomId());
-  int64_t total = 0;
-  for (const LocalInput& input : inputs) total += std::filesystem::file_size(input.path);
-
   // A blob that the server had may be deleted with another job before ours refers to it.
   constexpr int kTries = 3;
   for (int tries = 1;; ++tries) {
     v1::CreateJobRequest request;
     *request.mutable_spec() = spec;
-    int64_t done = 0;
-    for (const LocalInput& input : inputs) {
-      const auto on_file = [&](int64_t bytes, int64_t /*size*/) {
-        if (on_transfer) on_transfer(done + bytes, total);
-      };
-      v1::Blob blob;
-      try {
-        blob = Upload(input.path, on_file, stop);
-      } catch (const CallError& error) {
-        if (error.code() != grpc::INVALID_ARGUMENT) throw;
-        throw CallError(error.code(), input.path.string() + ": " + error.what());
-      }
-      done += blob.size();
+    const std::vector<v1::Blob> blobs = UploadAll(inputs, on_transfer, stop);
+    for (size_t i = 0; i < inputs.size(); ++i) {
       v1::Input& added = *request.mutable_spec()->add_inputs();
-      added.set_role(input.role);
-      added.set_name(input.name);
-      added.set_digest(blob.digest());
+      added.set_role(inputs[i].role);
+      added.set_name(inputs[i].name);
+      added.set_digest(blobs[i].digest());
     }
     try {
       v1::Job job;

@@ -6,10 +6,12 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 #include "client/credentials.h"
@@ -33,7 +35,7 @@ struct ClientOptions {
   /// How long a server may be out of reach before it first answers, and afterwards.
   std::chrono::seconds connect_patience{5};
   std::chrono::seconds reconnect_patience{300};
-  /// Called before each new try at a server that is out of reach.
+  /// Called before each new try at a server that is out of reach, by one thread at a time.
   std::function<void()> before_retry;
   Credentials credentials;
 };
@@ -64,7 +66,8 @@ class Client {
                 const std::stop_token& stop = {});
 
   /// Uploads `inputs`, adds them to `spec` and creates the job, exactly once. A stop that comes
-  /// while the job is being created lets that finish, so that the caller can cancel it.
+  /// while the job is being created lets that finish, so that the caller can cancel it. Many files
+  /// go side by side, so `on_transfer` may be called from other threads, though one at a time.
   v1::Job Submit(v1::JobSpec spec, std::span<const LocalInput> inputs,
                  const OnTransfer& on_transfer = {}, const std::stop_token& stop = {});
   /// Returns the job in its final state, whichever that is.
@@ -83,6 +86,8 @@ class Client {
   void Retry(const std::stop_token& stop, const Attempt& attempt, bool interrupt = true);
   grpc::Status SendFrom(grpc::ClientContext& context, const File& file, const v1::Blob& blob,
                         int64_t offset, const OnTransfer& on_transfer);
+  std::vector<v1::Blob> UploadAll(std::span<const LocalInput> inputs, const OnTransfer& on_transfer,
+                                  const std::stop_token& stop);
   void NoteAnswer() { last_answer_ = std::chrono::steady_clock::now(); }
 
   std::string address_;
@@ -91,6 +96,7 @@ class Client {
   std::unique_ptr<v1::Blobs::Stub> blobs_;
   std::unique_ptr<v1::Jobs::Stub> jobs_;
   std::atomic<std::chrono::steady_clock::time_point> last_answer_;
+  std::mutex calling_back_;
 };
 
 }  // namespace tomoseg

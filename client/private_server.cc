@@ -65,11 +65,6 @@ std::string PrivateServer::Address() const {
   return fmt::format("unix:/proc/self/fd/{}/{}", directory_.descriptor(), server_folder::kSocket);
 }
 
-void PrivateServer::Revive() {
-  const std::scoped_lock lock(reviving_);
-  Start(/*cancel_unfinished=*/false);
-}
-
 void PrivateServer::Start(bool cancel_unfinished) {
   if (OpenLock(server_folder::kServerLock).IsLockedByOthers()) return;
   std::vector<std::string> arguments = {ServerProgram(), "--private", "--data=" + folder_.string(),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <mutex>
 #include <string>
 
 #include "base/file.h"
@@ -19,8 +18,8 @@ class PrivateServer {
 
   /// Valid in this process while this lives.
   std::string Address() const;
-  /// Starts the server again if it has died. Thread-safe.
-  void Revive();
+  /// Starts the server again if it has died.
+  void Revive() { Start(/*cancel_unfinished=*/false); }
 
  private:
   void Start(bool cancel_unfinished);
@@ -29,7 +28,6 @@ class PrivateServer {
   std::filesystem::path folder_;
   File directory_;
   File membership_;
-  std::mutex reviving_;
   /// The server, if this process started it.
   pid_t child_ = 0;
 };
