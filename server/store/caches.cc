@@ -83,7 +83,8 @@ void Caches::TrimAfter(const std::string& job_id, int64_t max_bytes) {
   constexpr double kSlack = 0.05;
   double bytes = 0;
   for (const auto& [inode, size] : SpaceOf(folder_ / job_id)) bytes += size;
-  if ((added_ += std::max(bytes / (max_bytes + 1), kSlack / 64)) < kSlack) return;
+  added_ += std::max(bytes / (max_bytes + 1), kSlack / 64);
+  if (added_ < kSlack) return;
   added_ = 0;
   Trim(max_bytes);
 }

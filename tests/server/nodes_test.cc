@@ -154,7 +154,7 @@ TEST_F(NodesTest, WhateverBefallsTheWorkersEachJobEndsOnceWithItsLastLeasesResul
   Queue queue(store_, {.lease_s = -1, .max_lost_workers = 1000, .schedule = {.decoded_jobs = 2}},
               count);
   for (int i = 0; i < 12; ++i) Add(i % 2, "scan", i % 3 == 0 ? "bob" : "ann", i % 4 == 0);
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
   std::vector<Lease> leases;
   std::map<std::string, int64_t> last_fence;
   for (int step = 0; step < 5000; ++step) {
