@@ -48,7 +48,9 @@ def scan() -> Voxels:
     """A cylinder in air, with the noise of a CT."""
     y, x = np.ogrid[-256:256, -256:256]
     plane = np.where(x * x + y * y < 220**2, 1200, 200).astype("uint16")
-    return plane + np.random.default_rng(0).integers(0, 64, (572, 512, 512), "uint16")
+    voxels: Voxels = np.random.default_rng(0).integers(0, 64, (572, 512, 512), "uint16")
+    voxels += plane
+    return voxels
 
 
 def labels() -> Voxels:

@@ -49,6 +49,7 @@ std::vector<InputFile> MainSeries(std::span<const InputFile> pictures) {
   std::map<std::string, std::vector<InputFile>> by_pattern;
   for (const InputFile& file : pictures) by_pattern[PatternOf(file.name)].push_back(file);
   std::vector<std::vector<InputFile>> groups;
+  groups.reserve(by_pattern.size());
   for (auto& [pattern, files] : by_pattern) groups.push_back(std::move(files));
   // A series goes before a lone picture even if it is named like a preview: it may show a thumb.
   const auto rank = [](const std::vector<InputFile>& files) {
@@ -127,6 +128,7 @@ std::vector<InputFile> ChooseSlices(std::span<const InputFile> pictures,
   if (series.size() == 1) return series;
 
   std::vector<SplitName> names;
+  names.reserve(series.size());
   for (const InputFile& file : series) names.push_back(Split(file.name));
   const size_t field = CountingField(names);
   std::map<int64_t, InputFile> by_number;

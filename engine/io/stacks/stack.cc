@@ -32,7 +32,7 @@ void DropReductions(Stack& stack) {
     return page.format == full || !IsReduction(page.format, full);
   };
   const size_t count = pages.size();
-  pages.erase(std::find_if(pages.rbegin(), pages.rend(), is_kept).base(), pages.end());
+  pages.erase(std::ranges::find_if(pages.rbegin(), pages.rend(), is_kept).base(), pages.end());
   pages.erase(pages.begin(), std::ranges::find_if(pages, is_kept));
   if (pages.size() < count) {
     stack.notes.push_back(

@@ -125,6 +125,7 @@ TEST(ImageJTest, TheLayoutPastFourGigabytesIsOneDirectoryAndThenAllPlanes) {
 
 std::vector<std::string> Chosen(const std::vector<std::string>& names) {
   std::vector<InputFile> files;
+  files.reserve(names.size());
   for (const std::string& name : names) files.push_back({name, {}});
   std::vector<std::string> notes;
   std::vector<std::string> chosen;
