@@ -75,7 +75,7 @@ class Phantom:
     @contextlib.contextmanager
     def _nifti(self, path: Path, size: Size) -> Iterator[Callable[[Plane], None]]:
         """Yields what appends a plane. The first one sets the voxels' type."""
-        with Opener(path, "wb") as file:
+        with Opener(str(path), "wb") as file:
 
             def append(plane: Plane) -> None:
                 if file.tell() == 0:
@@ -106,7 +106,7 @@ def fibres(*size: int) -> Phantom:
         column, row = np.floor(u), np.floor(v)
         inside = (u - column - 0.5) ** 2 + (v - row - 0.5) ** 2 < 0.4**2
         inside &= (u >= 0) & (u < 20) & (v >= 0) & (v < 10)
-        return np.where(inside, 3 * (column + 20 * row) + 1, 0).astype(np.uint16)
+        return np.asarray(np.where(inside, 3 * (column + 20 * row) + 1, 0), np.uint16)
 
     greys = np.append(12_000, np.random.default_rng(0).uniform(20_000, 45_000, 600))
     return Phantom(size, (0.5, 0.5, 0.5), truth, greys.astype(np.uint16), 2500, slices=8)
@@ -119,7 +119,7 @@ def layers(*size: int) -> Phantom:
 
     def truth(z: int, _: int) -> Plane:
         layer = np.digitize(height[z] + fold, [0.15, 0.3, 0.38, 0.55, 0.62, 0.85])
-        return layer.astype(np.uint8) % 6
+        return np.asarray(layer % 6, np.uint8)
 
     greys = np.array([-1e-3, 3e-3, 1e-3, 4e-3, 2.2e-3, 0.5e-3], np.float32)
     return Phantom(size, (0.4, 0.4, 0.9), truth, greys, 6e-4, slices=9, axis=0)
@@ -132,7 +132,8 @@ def beating(*size: int, dtype: type = np.int16) -> Phantom:
     def truth(z: int, time: int) -> Plane:
         phase = np.sin(time / 5, dtype=np.float32)
         squared = ((x - 0.075 * phase) ** 2 + (1.2 * y) ** 2 + z_at[z] ** 2) * (1 + phase / 7) ** 2
-        return np.add(squared < 0.65**2, squared < 0.45**2, dtype=np.uint8)
+        labels: Plane = np.add(squared < 0.65**2, squared < 0.45**2, dtype=np.uint8)
+        return labels
 
     return Phantom(size, (1.2, 1.2, 1.5), truth, np.array([65, 115, 200], dtype), 12)
 
@@ -147,7 +148,7 @@ def insect(*size: int) -> Phantom:
         turn = (angle + 1.5 * along[z]) * np.float32(6 / np.pi) + 12
         sector, ring = turn.astype(np.uint8), (2.4 / width * radius).clip(0, 9).astype(np.uint8)
         is_organ = (ring < 2) & (turn - sector < 0.8) & (radius > 0.15 * width)
-        return np.where(is_organ, 2 + sector % 12 + 12 * ring, radius < width).astype(np.uint8)
+        return np.asarray(np.where(is_organ, 2 + sector % 12 + 12 * ring, radius < width), np.uint8)
 
     greys = np.append([50, 90], np.random.default_rng(0).permutation(np.linspace(125, 215, 24)))
     return Phantom(size, (0.01,) * 3, truth, greys.astype(np.uint8), 9, slices=size[2] // 40)

@@ -132,7 +132,8 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, default=ROOT / "build/cases", help="for the generated cases"
     )
-    plan, plan.server_options = parser.parse_known_args()
+    plan, unknown = parser.parse_known_args()
+    plan.server_options = unknown
     warnings.simplefilter("ignore", tomoseg.InputWarning)
 
     print_header("Case", ["Method", "Interface", *COLUMNS])

@@ -60,9 +60,8 @@ std::string ColumnOf(const std::string& heading) {
   std::string name = CLI::detail::to_lower(heading);
   std::ranges::replace_if(
       name, [](char c) { return c == '_' || std::isspace(c & 0xff) != 0; }, '-');
-  name.erase(
-      std::unique(name.begin(), name.end(), [](char a, char b) { return a == '-' && b == a; }),
-      name.end());
+  const auto repeats = std::ranges::unique(name, [](char a, char b) { return a == '-' && b == a; });
+  name.erase(repeats.begin(), repeats.end());
   if (name.starts_with('-')) name.erase(0, 1);
   return name == "input" || name == "ct" ? "image" : name == "out" ? "output" : name;
 }
@@ -99,7 +98,7 @@ std::vector<std::string> ColumnsOf(const Cells& header) {
     for (const std::string& option : known) {
       if (!IsSlipFor(first_word, option)) continue;
       throw Refusal(fmt::format(
-          "the column \"{}\" is nearly \"{}\": name it that, or put # before it if it is your own",
+          R"(the column "{}" is nearly "{}": name it that, or put # before it if it is your own)",
           heading, option));
     }
   }
@@ -201,7 +200,7 @@ void ParseRow(Values values, std::string command, const fs::path& folder, Argume
 BatchList ReadBatchList(const fs::path& path, const Arguments& common,
                         const std::string& command) try {
   const Sheet sheet = ReadSheet(path, IsHeader);
-  if (sheet.header.empty()) throw Refusal("no row has the headings \"image\" and \"output\"");
+  if (sheet.header.empty()) throw Refusal(R"(no row has the headings "image" and "output")");
   const std::vector<std::string> columns = ColumnsOf(sheet.header);
   const auto is_remark = [&](size_t i) { return columns[i].empty() && !sheet.header[i].empty(); };
   const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
