@@ -18,6 +18,8 @@ namespace {
 constexpr std::chrono::seconds kHeartbeat(4);
 /// Run reserves ahead of its chunks, so that few of them need a transaction.
 constexpr int64_t kMostSpareBytes = 256 << 20;
+/// Of all the files in a stream, whose names stay in memory.
+constexpr size_t kMostNameBytes = 32 << 20;
 
 grpc::Status OutcomeOf(const v1::Job& job) {
   if (job.state() == v1::Job::STATE_CANCELLED) {
@@ -77,6 +79,7 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
                                      RunStream& stream) {
   Quotas::Reservation room(quotas_, caller.owner, RandomId());
   int64_t bytes = 0;
+  size_t name_bytes = 0;
   std::optional<v1::JobSpec> spec;
   std::vector<std::unique_ptr<Upload>> uploads;
   std::vector<SealedFile> files;
@@ -92,6 +95,10 @@ v1::Job JobService::CreateFromStream(grpc::ServerContext& context, const Caller&
     if (uploads.empty() || file != current) {
       if (uploads.size() == kMaxInputFiles) {
         throw Refusal(fmt::format("a job has at most {} files", kMaxInputFiles));
+      }
+      name_bytes += request.chunk().role().size() + request.chunk().name().size();
+      if (name_bytes > kMostNameBytes) {
+        throw Refusal(fmt::format("the files' names take more than {} bytes", kMostNameBytes));
       }
       if (!uploads.empty()) files.push_back(uploads.back()->Seal());
       uploads.push_back(blobs_.StartTemporaryUpload());

@@ -7,7 +7,7 @@ import zipfile
 from functools import partial
 
 import numpy as np
-from api import blobs
+from api import blobs, jobs
 from callers import WALKS, nrrd, tiny_case
 
 
@@ -42,6 +42,12 @@ def message_of(caller, size):
     return lambda: caller.blobs.UploadBlob(iter([request]), **caller.options)
 
 
+def names_of(caller, size):
+    chunks = [{"role": "image", "file_number": i, "name": bytes(size // 4)} for i in range(4)]
+    stream = [jobs.RunRequest(chunk=chunk) for chunk in chunks]
+    return lambda: list(caller.jobs.Run(iter(stream), **caller.options))
+
+
 def requests(caller):
     """For each limit, a call and a part of its refusal. The server must allow 1GB of memory."""
 
@@ -59,6 +65,7 @@ def requests(caller):
         "Bytes in a file": (partial(upload_of, caller, (64 << 30) + 1), "--max-file-size"),
         "Bytes in a message": (message_of(caller, 65 << 20), "larger than max"),
         "Files in a job": (partial(caller.create, inspect={}, inputs=inputs), "100000 files"),
+        "Bytes in names": (names_of(caller, 32 << 20), "names take more"),
         "Files in a zip": (seeded(image=zip_of(100_001)), "100000 files"),
         "Bytes in a zip": (seeded(image=zip_of(9, 4_000_000_000, b"a")), "unpacks to more"),
         "A zip that hides its size": (seeded(image=zip_of(1, 10, bytes(30 << 20))), "damaged"),
