@@ -12,13 +12,13 @@ namespace tomoseg {
 std::shared_ptr<grpc::ServerCredentials> TlsCredentials(const TlsFiles& files,
                                                         bool needs_client_certificate) {
   CheckIdentity(files.certificate, files.key);
+  if (!files.client_ca.empty()) CheckAuthority(files.client_ca, "--client-ca");
   constexpr int kRefreshS = 1;
   grpc::experimental::TlsServerCredentialsOptions options(
       std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
           files.key, files.certificate, files.client_ca, kRefreshS));
   options.watch_identity_key_cert_pairs();
   if (!files.client_ca.empty()) {
-    CheckAuthority(files.client_ca, "--client-ca");
     options.watch_root_certs();
     options.set_cert_request_type(needs_client_certificate
                                       ? GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY

@@ -109,6 +109,18 @@ def break_while_working(cluster, clients, expected):
     return usage
 
 
+def check_nothing_is_left(cluster):
+    assert not any((cluster.data / "blobs").iterdir())
+    assert cluster.postgres.sql(cluster.url, "SELECT count(*) FROM owners WHERE bytes != 0") == "0"
+    # What a killed process could not remove is left to the sweep, which a replica starts with.
+    for upload in (cluster.data / "uploads").iterdir():
+        os.utime(upload, (0, 0))
+    cluster.apis[1].stop()
+    cluster.apis[1].start()
+    folders = [cluster.data / name for name in ("uploads", "trash", "scratch", "caches")]
+    eventually(lambda: not any(any(folder.iterdir()) for folder in folders))
+
+
 @pytest.fixture
 def stack():
     with contextlib.ExitStack() as stack:
@@ -144,8 +156,7 @@ def test_every_acknowledged_job_ends_once_with_the_undisturbed_labels(stack, tmp
                 assert caller.get(job.id) == ended.pop(job.id)
                 caller.delete(job.id)
     assert not ended
-    left = [path for name in ("blobs", "uploads") for path in (cluster.data / name).iterdir()]
-    assert not left
+    check_nothing_is_left(cluster)
 
     # The pool of connections to the database may have filled.
     eventually(
@@ -159,4 +170,5 @@ def test_every_acknowledged_job_ends_once_with_the_undisturbed_labels(stack, tmp
     for name, samples in zip(["API replica", "Worker node"], zip(*usage, strict=True), strict=True):
         print(f"{name}, MB/open files:", *(f"{mb:.0f}/{files}" for mb, files in samples))
         megabytes = [mb for mb, _ in samples]
-        assert megabytes[-1] < max(megabytes[: len(samples) // 2]) + 16
+        if "ASAN_OPTIONS" not in os.environ:  # It holds on to freed memory.
+            assert megabytes[-1] < max(megabytes[: len(samples) // 2]) + 16
