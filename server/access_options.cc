@@ -1,5 +1,7 @@
 #include "server/access_options.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 
 #include "base/error.h"
@@ -41,7 +43,7 @@ void AddQuota(CLI::App& app, const std::string& option, Quota& quota, const std:
       std::string number = sign == std::string::npos ? value : value.substr(sign + 1);
       int64_t bound = 0;
       if (!read(number).empty() || !CLI::detail::lexical_cast(number, bound)) {
-        throw Refusal(option + " cannot be " + value);
+        throw Refusal(fmt::format("{} cannot be {}", option, value));
       }
       if (sign == std::string::npos) {
         quota.for_all = bound;

@@ -9,7 +9,7 @@ namespace tomoseg {
 namespace {
 
 /// Empty if the header is of another scheme.
-std::string_view BearerTokenIn(grpc::string_ref header) {
+std::string_view BearerTokenIn(const grpc::string_ref& header) {
   constexpr std::string_view kScheme = "Bearer ";
   if (header.size() < kScheme.size() ||
       strncasecmp(header.data(), kScheme.data(), kScheme.size()) != 0) {

@@ -1,5 +1,6 @@
 #include "server/access/tokens.h"
 
+#include <array>
 #include <fstream>
 
 #include "tests/support/data.h"
@@ -32,12 +33,12 @@ class TokensTest : public testing::Test {
 };
 
 TEST_F(TokensTest, ReadsTheFileAsEditorsSaveIt) {
-  for (const std::string& text :
-       {"ann " + kSecret + "\nbob sha256:" + kDigestOfOther + "\n",
-        "\xEF\xBB\xBF"
-        "ann\t" +
-            kSecret + "\r\n\r\n# Zoë\r\n  bob  " + kOther + " # laptop",
-        "ann " + kSecret + "\rbob " + kOther + "\rbob " + kOther + "\r"}) {
+  const std::string byte_order_mark = "\xEF\xBB\xBF";
+  const std::array texts = {
+      "ann " + kSecret + "\nbob sha256:" + kDigestOfOther + "\n",
+      byte_order_mark + "ann\t" + kSecret + "\r\n\r\n# Zoë\r\n  bob  " + kOther + " # laptop",
+      "ann " + kSecret + "\rbob " + kOther + "\rbob " + kOther + "\r"};
+  for (const std::string& text : texts) {
     Tokens tokens(Write(text));
     EXPECT_THAT(tokens.NameOf(kSecret), Optional(std::string("ann"))) << text;
     EXPECT_THAT(tokens.NameOf(kOther), Optional(std::string("bob"))) << text;
@@ -47,10 +48,11 @@ TEST_F(TokensTest, ReadsTheFileAsEditorsSaveIt) {
 }
 
 TEST_F(TokensTest, RefusesAFaultyLineWithoutQuotingIt) {
+  const std::string first = "ann " + kSecret + "\n";
   for (const std::string& line :
        {kOther, kOther + " bob", "bob smith " + kOther, "bob \"" + kOther + '"', "b:b " + kOther,
         "bob sha256:" + kOther, "bob " + kSecret, std::string("b\0o\0b\0 \0", 8) + kOther}) {
-    EXPECT_THAT([&] { Tokens(Write("ann " + kSecret + "\n" + line)); },
+    EXPECT_THAT([&] { Tokens(Write(first + line)); },
                 testing::ThrowsMessage<Refusal>(
                     AllOf(HasSubstr("line 2"), Not(HasSubstr(kOther)), Not(HasSubstr(kSecret)))))
         << line;
