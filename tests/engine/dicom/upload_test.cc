@@ -145,9 +145,7 @@ TEST_F(DicomUploads, ZipsStopAtTheLimits) {
   AddFile("a.zip", Zip({{"a", std::string(3 << 20, 'a')}, {"b", "b"}}));
   limits_ = {.expanded_bytes = 2 << 20};
   EXPECT_THAT(Verdict(), HasSubstr("more than 2097152 bytes"));
-  for (const auto& file : std::filesystem::directory_iterator(folder_ / "scratch")) {
-    EXPECT_LE(file.file_size(), 2 << 20);
-  }
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "scratch"));
   limits_ = {.files = 1};
   EXPECT_THAT(Verdict(), HasSubstr("more than 1 files"));
 }
