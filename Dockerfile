@@ -13,9 +13,10 @@ RUN scripts/install-packages && scripts/install-packages ca-certificates ccache
 ENV CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_DIR=/var/cache/ccache
 
 FROM tools AS build-cpu
+ARG CMAKE_OPTIONS=""
 COPY . .
 RUN --mount=type=cache,id=tomoseg,target=/var/cache/ccache \
-    CMAKE_OPTIONS="-DTOMOSEG_TESTS=OFF" scripts/package
+    CMAKE_OPTIONS="-DTOMOSEG_TESTS=OFF ${CMAKE_OPTIONS}" scripts/package
 
 # NVIDIA's wheels have the toolkit for any Linux, so both targets are compiled on the same Debian.
 FROM tools AS toolkit
@@ -28,9 +29,10 @@ ENV PATH=/opt/nvidia/cu13/bin:$PATH CMAKE_INCLUDE_PATH=/opt/nvidia/cudnn/include
 
 FROM toolkit AS build-cuda
 ARG CUDA_ARCHITECTURES="75-virtual;80-real;86-real;90-real"
+ARG CMAKE_OPTIONS=""
 COPY . .
 RUN --mount=type=cache,id=tomoseg,target=/var/cache/ccache \
-    CMAKE_OPTIONS="-DTOMOSEG_TESTS=OFF -DCMAKE_CUDA_ARCHITECTURES=${CUDA_ARCHITECTURES}" \
+    CMAKE_OPTIONS="-DTOMOSEG_TESTS=OFF -DCMAKE_CUDA_ARCHITECTURES=${CUDA_ARCHITECTURES} ${CMAKE_OPTIONS}" \
     scripts/package
 
 FROM ${RUNTIME_BASE} AS runtime
