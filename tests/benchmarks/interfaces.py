@@ -121,7 +121,7 @@ def main() -> None:
     parser.add_argument(
         "cases",
         nargs="*",
-        default=["small", "middle"],
+        default=["small"],
         help=f"sizes ({', '.join(SIZES)}), their cases, {', '.join(BEYOND)}, or folders",
     )
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
