@@ -36,7 +36,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", type=Path)
     arguments, options = parser.parse_known_args()
-    command = ["seeded", part(arguments.case, "image"), part(arguments.case, "seeds"), *options]
+    command: list[str | Path] = [
+        "seeded",
+        part(arguments.case, "image"),
+        part(arguments.case, "seeds"),
+        *options,
+    ]
     cores = sorted(os.sched_getaffinity(0))
     print_header("Labels' digest", list(COLUMNS))
     with contextlib.closing(postgres.Postgres()) as database:
