@@ -24,7 +24,7 @@ std::optional<Invitation> Invitations::Issue(const Lease& lease, int64_t time_po
   const int idle = Fleet(database_).IdleWorkers(job[0].Int<Lane>(), {job[1].Int(), job[2].Int()});
   if (idle == 0) return std::nullopt;
 
-  const Invitation invitation{RandomId(), time_point, 1 + idle};
+  Invitation invitation{RandomId(), time_point, 1 + idle};
   database_.Transact([&] {
     database_.Query(fmt::format(
         "DELETE FROM invitations WHERE id NOT IN (SELECT invitations.id FROM {})", kOpen));

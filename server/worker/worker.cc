@@ -152,7 +152,8 @@ void Worker::PrepareDecoding(const Lease& lease, Task& task) {
   fs::create_directories(lease.scratch);
   for (const fs::path& folder : fs::directory_iterator(lease.scratch.parent_path())) {
     std::error_code in_use;
-    if (std::atoll(folder.filename().c_str()) < lease.fence) fs::remove_all(folder, in_use);
+    if (std::strtoll(folder.filename().c_str(), nullptr, 10) < lease.fence)
+      fs::remove_all(folder, in_use);
   }
   if (!lease.earlier_job.empty()) {
     store_.caches().Borrow(lease.earlier_job, lease.scratch / kEarlierCacheFolder);
