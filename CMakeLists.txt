@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tomoseg VERSION 0.2.0 LANGUAGES C CXX) # ITK's package needs C.
+project(tomoseg VERSION 0.3.0 LANGUAGES C CXX) # ITK's package needs C.
 
 include(CheckLanguage)
 check_language(CUDA)

@@ -51,7 +51,7 @@ void Administer(const NodeOptions& node) {
 
 void RunServer(const ServerOptions& options) {
   const NodeOptions& node = options.node;
-  if (node.only_migrates || !node.pool_to_forget.empty()) return Administer(node);
+  if (node.OnlyAdministers()) return Administer(node);
   setenv(kDatabaseVariable, node.database_url.c_str(), /*replace=*/1);  // For the workers.
   std::stop_source stop;
   OnStopSignal([stop]() mutable { stop.request_stop(); });

@@ -29,6 +29,8 @@ struct NodeOptions {
   bool only_migrates = false;
   std::string pool_to_forget;
 
+  /// Whether the program changes the database and exits.
+  bool OnlyAdministers() const { return only_migrates || !pool_to_forget.empty(); }
   bool Has(Role role) const { return roles.empty() || std::ranges::count(roles, role) > 0; }
 };
 

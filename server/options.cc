@@ -86,6 +86,7 @@ std::optional<ServerOptions> ParseServerOptions(int argc, char** argv) {
   if (options.is_private) keep_audit_days = 7;
   options.retention.max_age_s = keep_days * 24 * 3600;
   options.retention.max_audit_age_s = keep_audit_days * 24 * 3600;
+  if (options.node.OnlyAdministers()) return options;
   options.data_folder = options.data_folder.empty()
                             ? UserDataFolder() / "server"
                             : std::filesystem::absolute(options.data_folder);
