@@ -49,7 +49,7 @@ void AddNodeOptions(CLI::App& app, NodeOptions& options) {
 void CheckNodeOptions(const NodeOptions& options, const std::vector<std::string_view>& arguments,
                       bool listens, bool has_peers) {
   const std::string& url = options.database_url;
-  const bool administers = options.only_migrates || !options.pool_to_forget.empty();
+  const bool administers = options.OnlyAdministers();
   if (url.empty()) {
     if (administers || !options.Has(Role::kApi) || !options.Has(Role::kWorker) ||
         (has_peers && !options.Has(Role::kGateway))) {

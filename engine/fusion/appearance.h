@@ -82,15 +82,20 @@ TOMOSEG_HOST_DEVICE inline Features FeaturesAt(const GreysView& greys, const Int
 
 template <size_t Inputs>
 struct Layer {
-  std::array<Units, Inputs> weights;
+  alignas(32) std::array<Units, Inputs> weights;
   Units bias;
 
   TOMOSEG_HOST_DEVICE Units operator()(const std::array<float, Inputs>& in) const {
-    Units out = bias;
-    for (size_t i = 0; i < Inputs; ++i) {
-      for (int unit = 0; unit < kUnits; ++unit) out[unit] += in[i] * weights[i][unit];
+    // GCC keeps the sums in registers only if they are not the result, and take two inputs a round.
+    static_assert(Inputs % 2 == 0);
+    Units sums = bias;
+    for (size_t i = 0; i < Inputs; i += 2) {
+      for (int unit = 0; unit < kUnits; ++unit) {
+        sums[unit] = sums[unit] + in[i] * weights[i][unit] + in[i + 1] * weights[i + 1][unit];
+      }
     }
-    for (float& unit : out) unit = Max(unit, 0.0F);
+    Units out;
+    for (int unit = 0; unit < kUnits; ++unit) out[unit] = Max(sums[unit], 0.0F);
     return out;
   }
 };
@@ -102,10 +107,11 @@ struct Trunk {
   Layer<kFeatures> first;
   Layer<kUnits> second;
 
-  TOMOSEG_HOST_DEVICE Features Standardised(Features features) const {
+  TOMOSEG_HOST_DEVICE Features Standardised(const Features& features) const {
+    Features out;
     for (int i = 0; i < kFeatures; ++i)
-      features[i] = Clamp((features[i] - mean[i]) * scale[i], -4.0F, 4.0F);
-    return features;
+      out[i] = Clamp((features[i] - mean[i]) * scale[i], -4.0F, 4.0F);
+    return out;
   }
   TOMOSEG_HOST_DEVICE Units operator()(const Features& features) const {
     return second(first(Standardised(features)));

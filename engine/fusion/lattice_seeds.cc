@@ -59,9 +59,9 @@ LatticeSeeds SeedLattice(const Plan& plan, const Shape& image, const Seeding& se
 
 WalkOptions PlanWalks(const Plan& plan, const LatticeSeeds& seeds, int walks, int steps) {
   constexpr double kStepsPerBlock = 60;
-  // A small volume can afford more, but gains nothing from more than the walks need alone.
+  // A small volume can afford somewhat more.
   constexpr double kLeastSteps = 3e7;
-  constexpr double kMostStepsPerBlock = 300;
+  constexpr double kMostStepsPerBlock = 100;
   const VolumeInfo lattice = LatticeInfo(plan);
   if (steps == 0) steps = StepsToReach(plan.reach / plan.ShortestEdge(), lattice);
   if (walks == 0) {
