@@ -114,13 +114,15 @@ class AutoTest : public testing::Test {
     return Paint(*cpu, scene.image.View(), after, {}, &earlier);
   }
 
-  /// The result of a plan whose blocks are larger than so small a scene would have.
+  /// The result of a plan whose blocks are larger than so small a scene would have. So few blocks
+  /// would also get few walks.
   LabelledPlanes FuseCoarsely(Engine& engine) {
     const Seeding seeding = scene.Along(2, 15);
     Plan plan = MakePlan(scene.image.View(), seeding);
     EXPECT_EQ(plan.region.shape(), scene.image.shape);
     plan.block = {3, 2, 2};
-    return engine.Learn(scene.image.View(), seeding, plan, {}, {})->LabelPlanes(0, 64, {});
+    return engine.Learn(scene.image.View(), seeding, plan, {.walks = 50}, {})
+        ->LabelPlanes(0, 64, {});
   }
 
   Seeding Scribbles() const {
